@@ -1,0 +1,120 @@
+//! Decides what becomes of each delivery: a verdict, another lane, or a wait.
+
+use super::{Interruption, Worker, isolate};
+use crate::broker::{Lane, headers};
+use crate::engine::{self, Identity, Job, Outage, Step};
+use crate::event::{Message, Record};
+use chrono::{DateTime, Utc};
+use lapin::message::Delivery;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use tokio::sync::mpsc::UnboundedSender;
+use tokio::task::JoinSet;
+
+/// A crash counts against every event that the worker held. From this many returns on, an event
+/// is verified in a child process, so that only the guilty one suffers.
+const SUSPECT_FROM: i64 = 3;
+
+pub struct Handled {
+    pub delivery: Delivery,
+    pub fate: Fate,
+}
+
+pub enum Fate {
+    Verdict {
+        record: Box<Record>,
+        attributes: BTreeMap<String, String>,
+    },
+    /// Through the delay queue, if there was an outage.
+    Move {
+        lane: Lane,
+        first_outage: Option<DateTime<Utc>>,
+    },
+}
+
+/// Hands on what can be settled at once, and starts a task in `slow` for each of the rest.
+pub async fn sort(
+    worker: &Arc<Worker>,
+    lane: Lane,
+    deliveries: Vec<Delivery>,
+    handled: &UnboundedSender<Handled>,
+    slow: &mut JoinSet<Handled>,
+) -> Result<(), Interruption> {
+    let (suspects, usual): (Vec<_>, Vec<_>) =
+        deliveries.into_iter().partition(|it| headers::returns(it) >= SUSPECT_FROM);
+    for delivery in suspects {
+        slow.spawn(in_isolation(worker.clone(), lane, delivery));
+    }
+    let (engine, handled) = (worker.engine.clone(), handled.clone());
+    let begin_all = move || {
+        let mut pending = Vec::new();
+        for delivery in usual {
+            let job = engine.read(message(&delivery, lane), Identity::OfTheWork);
+            let attributes = job.task.attributes.clone();
+            let fate = match rightful_lane(&job, lane) {
+                Some(lane) => Fate::Move { lane, first_outage: None },
+                None => match engine.begin(job) {
+                    Step::Done(record) => Fate::Verdict { record, attributes },
+                    Step::NeedsEvidence(job) => {
+                        pending.push((delivery, job));
+                        continue;
+                    }
+                },
+            };
+            let _ = handled.send(Handled { delivery, fate });
+        }
+        pending
+    };
+    for (delivery, job) in engine::off_thread(begin_all).await? {
+        let worker = worker.clone();
+        slow.spawn(async move {
+            let attributes = job.task.attributes.clone();
+            let result = worker.engine.finish(*job, Some(&worker.store)).await;
+            settle(&worker, lane, delivery, attributes, result)
+        });
+    }
+    Ok(())
+}
+
+fn message(delivery: &Delivery, lane: Lane) -> Message {
+    Message { body: delivery.data.clone(), transport: headers::transport(delivery, lane.verifier()) }
+}
+
+/// Where the event belongs, if not here. Bad input is answered wherever it is.
+fn rightful_lane(job: &Job, here: Lane) -> Option<Lane> {
+    job.task.verifier.map(Lane::Of).filter(|lane| *lane != here && job.task.data.is_ok())
+}
+
+async fn in_isolation(worker: Arc<Worker>, lane: Lane, delivery: Delivery) -> Handled {
+    let job = worker.engine.read(message(&delivery, lane), Identity::OfTheWork);
+    if let Some(lane) = rightful_lane(&job, lane) {
+        return Handled { delivery, fate: Fate::Move { lane, first_outage: None } };
+    }
+    let attributes = job.task.attributes.clone();
+    let result = isolate::verify(&worker.engine, lane, job).await;
+    settle(&worker, lane, delivery, attributes, result)
+}
+
+fn settle(
+    worker: &Worker,
+    lane: Lane,
+    delivery: Delivery,
+    attributes: BTreeMap<String, String>,
+    result: Result<Record, Outage>,
+) -> Handled {
+    let first_outage = headers::first_outage(&delivery).unwrap_or_else(Utc::now);
+    let max_age = worker.engine.settings.retry.max_age;
+    let record = match result {
+        Ok(record) => record,
+        Err(outage) if (Utc::now() - first_outage).to_std().is_ok_and(|age| age >= max_age) => {
+            let cause = format!("{outage} (for over {})", humantime::format_duration(max_age));
+            let job = worker.engine.read(message(&delivery, lane), Identity::Fresh);
+            worker.engine.give_up(job, &cause, "Send the event again once that is back.")
+        }
+        Err(outage) => {
+            tracing::warn!(%outage, %lane, "the event waits in the delay queue");
+            return Handled { delivery, fate: Fate::Move { lane, first_outage: Some(first_outage) } };
+        }
+    };
+    Handled { delivery, fate: Fate::Verdict { record: Box::new(record), attributes } }
+}
