@@ -1,0 +1,9 @@
+//! Every integration test, in one binary so that it links once. `tests/run` starts the services they need.
+#![allow(clippy::unwrap_used, clippy::panic)]
+
+mod cli;
+mod dispatch;
+mod events;
+mod pipeline;
+mod store;
+mod support;
