@@ -5,6 +5,8 @@ pub mod cli;
 pub mod config;
 pub mod engine;
 pub mod event;
+pub mod gather;
+mod pattern;
 pub mod store;
 pub mod telemetry;
 pub mod verifiers;

@@ -39,7 +39,7 @@ pub fn transport(delivery: &Delivery, verifier: Option<Verifier>) -> Transport {
     from_headers.sort();
     attributes.extend(from_headers.into_iter().map(|((_, name), value)| (name.to_owned(), value)));
     let routing_key = header(properties, ROUTING_KEY).unwrap_or_else(|| delivery.routing_key.to_string());
-    Transport { routing_key, attributes, verifier }
+    Transport { routing_key, attributes, verifier, local_folder: None }
 }
 
 pub fn header(properties: &BasicProperties, name: &str) -> Option<String> {

@@ -102,7 +102,11 @@ pub async fn run(args: Args, config: Config) -> anyhow::Result<Status> {
             return Err(anyhow!("{}: `expect` lists no outcome", input.origin));
         }
         labels.push((case.kind.unwrap_or_else(|| "-".into()), case.expect));
-        events.push(Input { origin: case.name.unwrap_or(input.origin), body: case.event.get().into() });
+        events.push(Input {
+            origin: case.name.unwrap_or(input.origin),
+            body: case.event.get().into(),
+            folder: input.folder,
+        });
     }
     let engine = Engine::new(config.engine);
     let progress = print::progress(Some(events.len() as u64));

@@ -1,5 +1,6 @@
 //! Reads events from files, folders and standard input.
 
+use super::native;
 use crate::event::task::without_bom;
 use anyhow::{Context, bail};
 use serde_json::value::RawValue;
@@ -10,6 +11,8 @@ pub struct Input {
     /// For people: `events.jsonl:3`.
     pub origin: String,
     pub body: Vec<u8>,
+    /// Where a relative workspace path starts from.
+    pub folder: PathBuf,
 }
 
 pub fn read(paths: &[PathBuf]) -> anyhow::Result<Vec<Input>> {
@@ -19,7 +22,7 @@ pub fn read(paths: &[PathBuf]) -> anyhow::Result<Vec<Input>> {
         if path == Path::new("-") {
             let mut bytes = Vec::new();
             std::io::stdin().read_to_end(&mut bytes).context("cannot read standard input")?;
-            inputs.extend(split("-", &bytes, false));
+            inputs.extend(split("-", &std::env::current_dir()?, &bytes, false));
         } else if path.is_dir() {
             for entry in walkdir::WalkDir::new(path).follow_links(true).max_depth(1).sort_by_file_name() {
                 let file = entry?.into_path();
@@ -43,13 +46,18 @@ fn extension(path: &Path) -> String {
 
 fn read_file(path: &Path) -> anyhow::Result<Vec<Input>> {
     let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-    Ok(split(&path.display().to_string(), &bytes, matches!(&*extension(path), "jsonl" | "ndjson")))
+    let (origin, whole_path) = (path.display().to_string(), std::path::absolute(path)?);
+    let folder = whole_path.parent().unwrap_or(&whole_path);
+    Ok(match native::event_for(&whole_path, &bytes)? {
+        Some(event) => vec![Input { origin, body: event.to_string().into(), folder: folder.to_owned() }],
+        None => split(&origin, folder, &bytes, matches!(&*extension(path), "jsonl" | "ndjson")),
+    })
 }
 
 /// One JSON value, a list of them, or several in a row. What is not JSON is kept, to get its `error` verdict.
-fn split(name: &str, bytes: &[u8], is_lines: bool) -> Vec<Input> {
+fn split(name: &str, folder: &Path, bytes: &[u8], is_lines: bool) -> Vec<Input> {
     let bytes = without_bom(bytes);
-    let input = |origin: String, body: &[u8]| Input { origin, body: body.to_vec() };
+    let input = |origin: String, body: &[u8]| Input { origin, body: body.to_vec(), folder: folder.to_owned() };
     if let Ok(list) = serde_json::from_slice::<Vec<&RawValue>>(bytes) {
         return list
             .iter()

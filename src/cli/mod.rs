@@ -4,6 +4,7 @@ mod dead;
 mod eval;
 mod inputs;
 mod junit;
+mod native;
 mod print;
 mod records;
 pub mod rules;
@@ -13,6 +14,7 @@ mod verify;
 mod work;
 
 use crate::config::Config;
+use crate::gather::sandbox::supervise;
 use crate::{telemetry, worker};
 use clap::{CommandFactory, Parser, Subcommand};
 use status::Status;
@@ -57,6 +59,9 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
+    if std::env::args_os().nth(1).is_some_and(|first| first == supervise::COMMAND) {
+        return supervise::main().map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+    }
     let cli = Cli::parse();
     #[expect(deprecated, reason = "ring builds without cmake, and is the one TLS stack here")]
     let _ = rustls::crypto::ring::default_provider().install_default();

@@ -57,6 +57,9 @@ pub async fn run(args: Args, config: Config) -> anyhow::Result<Status> {
             store.commit(&mut records).await?;
         }
         for (origin, record) in origins.iter().zip(&records) {
+            if !args.dry_run {
+                engine.write_back(record).await;
+            }
             printer.verdict(origin, record.signature.outcome(), &record.verdict)?;
             if args.junit.is_some() {
                 cases.push(junit::case(origin, &record.read_verdict()?));
@@ -84,7 +87,10 @@ pub fn verify_in_order(
         let engine = engine.clone();
         let origins: Vec<String> = batch.iter().map(|input| input.origin.clone()).collect();
         let begin_one = move |input: Input| {
-            let message = Message { body: input.body, transport: Transport { verifier, ..Transport::default() } };
+            let message = Message {
+                body: input.body,
+                transport: Transport { verifier, local_folder: Some(input.folder), ..Transport::default() },
+            };
             engine.begin(engine.read(message, Identity::Fresh))
         };
         async move {

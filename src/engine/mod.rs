@@ -2,6 +2,8 @@
 
 mod decide;
 mod dossier;
+mod gathering;
+mod write_back;
 
 pub use decide::{Decider, Limits, Retry, envelope};
 pub use dossier::Dossier;
@@ -10,6 +12,7 @@ use crate::event::evidence::{Evidence, Halt};
 use crate::event::fault::{self, Fault};
 use crate::event::record::{Blob, Context};
 use crate::event::{Digest, Judgment, Message, Record, Task, Verifier};
+use crate::gather::{self, Gatherer};
 use crate::store::Store;
 use crate::verifiers;
 use chrono::{DateTime, SubsecRound, Utc};
@@ -23,18 +26,21 @@ pub struct Settings {
     pub retry: Retry,
     pub limits: Limits,
     pub verifiers: verifiers::Settings,
+    pub gather: gather::Settings,
 }
 
 pub struct Engine {
     pub settings: Settings,
     pub decider: Decider,
+    gatherer: Arc<Gatherer>,
     recorded_settings: BTreeMap<Option<Verifier>, OnceLock<Blob>>,
 }
 
 /// One event on its way to a record.
 pub struct Job {
     pub message: Message,
-    pub task: Task,
+    pub task: Arc<Task>,
+    pub span: tracing::Span,
     identity: Identity,
     started: DateTime<Utc>,
     evidence: Evidence,
@@ -63,12 +69,25 @@ impl Engine {
     pub fn new(settings: Settings) -> Arc<Self> {
         let verifiers = Verifier::ALL.into_iter().map(Some).chain([None]);
         let recorded_settings = verifiers.map(|verifier| (verifier, OnceLock::new())).collect();
-        Arc::new(Self { decider: Decider::new(&settings), settings, recorded_settings })
+        Arc::new(Self {
+            decider: Decider::new(&settings),
+            gatherer: Gatherer::new(&settings.gather),
+            settings,
+            recorded_settings,
+        })
     }
 
     pub fn read(&self, message: Message, identity: Identity) -> Job {
-        let task = self.decider.read(&message);
-        Job { message, task, identity, started: now(), evidence: Evidence::default(), workspace: None }
+        let task = Arc::new(self.decider.read(&message));
+        Job {
+            message,
+            task,
+            span: tracing::Span::none(),
+            identity,
+            started: now(),
+            evidence: Evidence::default(),
+            workspace: None,
+        }
     }
 
     /// Judges at once what needs no evidence. It uses the CPU, so keep it off the async threads.
@@ -78,11 +97,6 @@ impl Engine {
             Err(Halt::Fault(fault)) => Step::Done(Box::new(self.refuse(job, fault, false))),
             Err(Halt::Pending) => Step::NeedsEvidence(Box::new(job)),
         }
-    }
-
-    /// The gathering loop. With a store, work that already has a record is not done again.
-    pub async fn finish(self: &Arc<Self>, job: Job, _store: Option<&Store>) -> Result<Record, Outage> {
-        Ok(self.give_up(job, "this build gathers no evidence", "Upgrade the worker."))
     }
 
     /// Both steps, for callers with one event.
@@ -128,7 +142,7 @@ impl Engine {
             workspace: job.workspace,
             evidence: blobs.iter().map(|blob| blob.digest).collect(),
             edits: std::mem::take(&mut judgment.edits),
-            judge_tokens: None,
+            judge_tokens: job.evidence.judge_tokens(),
             interrupted,
             overflow: None,
         };

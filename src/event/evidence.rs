@@ -169,6 +169,14 @@ impl Evidence {
         self.ask(Probe::Judge(question), |it| if let Observation::Replies(replies) = it { Some(replies) } else { None })
     }
 
+    /// `None` if the judge was never asked.
+    pub fn judge_tokens(&self) -> Option<u64> {
+        let tokens = |observation: &Observation| {
+            if let Observation::Replies(replies) = observation { Some(replies.tokens) } else { None }
+        };
+        self.known.values().filter_map(tokens).reduce(u64::saturating_add)
+    }
+
     pub fn take_missing(&mut self) -> Vec<Probe> {
         self.missing.take().into_iter().collect()
     }

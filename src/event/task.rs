@@ -32,6 +32,9 @@ pub struct Transport {
     /// Chosen by the operator (`--verifier`, or `broker.sources`), for events that name none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub verifier: Option<Verifier>,
+    /// The folder of an event file given on the command line. Its workspace may be any folder that the user can read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub local_folder: Option<std::path::PathBuf>,
 }
 
 #[derive(Clone, Debug)]
@@ -197,4 +200,32 @@ pub fn kind_of(value: &Value) -> &'static str {
         Value::Array(_) => "a list",
         Value::Object(_) => "an object",
     }
+}
+
+/// Reads part of an event into a type, with an error that names the field.
+pub fn parse_field<'a, T: Deserialize<'a>>(value: &'a Value, at: &str) -> Result<T, Fault> {
+    serde_path_to_error::deserialize(value).map_err(|error| {
+        let place = match (at, error.path().to_string().as_str()) {
+            ("", ".") => "data".to_owned(),
+            (at, ".") => at.to_owned(),
+            ("", inside) => inside.to_owned(),
+            (at, inside) => format!("{at}.{inside}"),
+        };
+        let cause = error.inner().to_string();
+        Fault::malformed(place, &cause[..cause.floor_char_boundary(300)])
+    })
+}
+
+/// For `#[serde(default, deserialize_with = "or_default")]`: `null` means absent.
+pub fn or_default<'a, D: serde::Deserializer<'a>, T: Deserialize<'a> + Default>(
+    deserializer: D,
+) -> Result<T, D::Error> {
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
+}
+
+/// A path in its plain form, unless it is absolute or leads upwards. The workspace itself is "".
+pub fn relative_path(path: &str) -> Option<String> {
+    let parts: Vec<&str> = path.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
+    let is_name = |part: &&str| *part != ".." && part.len() <= 255 && !part.contains('\0');
+    (!path.starts_with('/') && path.len() <= 2048 && parts.iter().all(is_name)).then(|| parts.join("/"))
 }

@@ -1,17 +1,23 @@
 //! The verifiers: pure functions of the task, the settings and the evidence. Nothing here does I/O or reads a clock.
 
+pub mod acceptance;
+pub mod bundle;
+mod code;
 pub mod dispatch;
+mod opinion;
 mod settings;
+mod words;
 
 pub use settings::{Level, Settings};
 
 use crate::event::evidence::{Asked, Evidence};
 use crate::event::fault::{self, Fault};
-use crate::event::{Finding, Judgment, Note, Rule, Verifier};
+use crate::event::{Digest, Finding, Judgment, Note, Outcome, Rule, Severity, Verifier};
 use chrono::{DateTime, Utc};
 use serde_json::Value;
 
 /// All that a verdict depends on.
+#[derive(Clone, Copy)]
 pub struct Case<'a> {
     pub verifier: Verifier,
     pub data: &'a Value,
@@ -30,6 +36,14 @@ struct Definition {
 fn definition(verifier: Verifier) -> Definition {
     match verifier {
         Verifier::Dispatch => Definition { judge: dispatch::judge, rules: &[dispatch::RULES], sections: &["dispatch"] },
+        Verifier::Acceptance => Definition {
+            judge: acceptance::judge,
+            rules: &[acceptance::RULES, code::RULES],
+            sections: &["code", "judge"],
+        },
+        Verifier::Bundle => {
+            Definition { judge: bundle::judge, rules: &[bundle::RULES, code::RULES], sections: &["code", "judge"] }
+        }
         _ => Definition {
             judge: |_| {
                 Err(Fault::new(&fault::WORKER, "type", "this build lacks that verifier", "Upgrade the worker.").into())
@@ -48,6 +62,20 @@ pub fn judge(case: &Case) -> Asked<Judgment> {
     (definition(case.verifier).judge)(case)
 }
 
+/// The `workspace` that a task's probes are about.
+pub fn workspace(verifier: Verifier, data: &Value) -> Option<Value> {
+    match (verifier, data) {
+        (Verifier::Dispatch | Verifier::Grounding, _) => None,
+        (Verifier::Bundle, Value::String(message)) => bundle::from_message(message).ok()?.get("workspace").cloned(),
+        _ => data.get("workspace").filter(|workspace| !workspace.is_null()).cloned(),
+    }
+}
+
+/// What a task read of its workspace, our own write-backs aside.
+pub fn digest_of_files_read(evidence: &Evidence) -> Digest {
+    Digest::of_parts(evidence.entries().map(|entry| crate::event::record::to_json(&entry)))
+}
+
 pub fn rules(verifier: Verifier) -> impl Iterator<Item = &'static Rule> {
     definition(verifier).rules.iter().flat_map(|group| group.iter().copied())
 }
@@ -64,9 +92,30 @@ impl Case<'_> {
         self.settings.rules.get(&self.verifier)?.get(rule.name).copied()
     }
 
+    fn weigh_all(&self, notes: impl IntoIterator<Item = Note>) -> Vec<Finding> {
+        let mut findings: Vec<Finding> = notes.into_iter().filter_map(|note| self.weigh(note)).collect();
+        findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
+        let mut seen = std::collections::HashSet::new();
+        findings.retain(|finding| seen.insert((finding.at.clone(), finding.message.clone())));
+        findings
+    }
+
+    /// The outcome that these notes give at their configured severities.
+    fn outcome<'a>(&self, notes: impl IntoIterator<Item = &'a Note>) -> Outcome {
+        match notes.into_iter().filter_map(|note| Some(self.severity(note.rule)?.min(note.ceiling))).max() {
+            Some(Severity::Critical) => Outcome::Fail,
+            Some(Severity::Warning) => Outcome::Unsure,
+            _ => Outcome::Pass,
+        }
+    }
+
+    fn severity(&self, rule: &Rule) -> Option<Severity> {
+        self.level(rule).map_or(Some(rule.severity), Level::severity)
+    }
+
     /// The finding at its configured severity, unless its rule is off.
     fn weigh(&self, note: Note) -> Option<Finding> {
-        let severity = self.level(note.rule).map_or(Some(note.rule.severity), Level::severity)?;
+        let severity = self.severity(note.rule)?;
         Some(note.into_finding(self.verifier.name(), severity))
     }
 }

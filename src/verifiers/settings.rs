@@ -1,6 +1,6 @@
 //! The settings that bear on verdicts. Each record keeps its verifier's part of them.
 
-use super::dispatch;
+use super::{code, dispatch};
 use crate::event::{Severity, Verifier};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -10,6 +10,9 @@ use std::collections::BTreeMap;
 pub struct Settings {
     pub rules: BTreeMap<Verifier, BTreeMap<String, Level>>,
     pub dispatch: dispatch::Settings,
+    pub code: code::Settings,
+    /// The judge's model, if there is a judge.
+    pub judge: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -107,6 +107,7 @@ impl OpenLane {
                     continue;
                 }
                 tracing::debug!(record = record.id, verdict = record.signature.kind(), "recorded");
+                self.worker.engine.write_back(record).await;
                 outgoing.push(Outgoing::verdict(settings, record, attributes));
                 done.push(delivery.delivery_tag);
                 if let Some(queue) =
