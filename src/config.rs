@@ -59,6 +59,7 @@ impl Config {
         let merged = layers.add_source(environment).build().and_then(|merged| config::Source::collect(&merged));
         let mut sections = Sections(merged.map_err(|error| Error(error.to_string()))?);
         let judge: gather::judge::Settings = sections.take("judge")?;
+        let entailment: gather::entailment::Settings = sections.take("entailment")?;
         let mut config = Self {
             broker: sections.take("broker")?,
             store: sections.take("store")?,
@@ -71,12 +72,15 @@ impl Config {
                     rules: sections.take("rules")?,
                     dispatch: sections.take("dispatch")?,
                     code: sections.take("code")?,
+                    grounding: sections.take("grounding")?,
+                    entailment: entailment.enabled,
                     judge: judge.model.clone(),
                 },
                 gather: gather::Settings {
                     workspace: sections.take("workspace")?,
                     sandbox: sections.take("sandbox")?,
                     judge,
+                    entailment,
                     secrets: vec![],
                     private_files: vec![],
                 },

@@ -63,11 +63,15 @@ pub fn main() -> ExitCode {
         return supervise::main().map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
     }
     let cli = Cli::parse();
-    #[expect(deprecated, reason = "ring builds without cmake, and is the one TLS stack here")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    use_ring_for_tls();
     let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(16 << 20).build();
     let status = runtime.map_err(anyhow::Error::from).and_then(|runtime| runtime.block_on(run(cli)));
     ExitCode::from(status.unwrap_or_else(|error| status::report(&error)) as u8)
+}
+
+pub fn use_ring_for_tls() {
+    #[expect(deprecated, reason = "ring builds without cmake, and is the one TLS stack here")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
 }
 
 async fn run(cli: Cli) -> anyhow::Result<Status> {

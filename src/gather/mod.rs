@@ -1,5 +1,6 @@
 //! Answers probes: reads workspaces, runs commands, asks models. It decides nothing.
 
+pub mod entailment;
 pub mod judge;
 mod mask;
 pub mod sandbox;
@@ -24,6 +25,7 @@ pub struct Settings {
     pub workspace: workspace::Settings,
     pub sandbox: sandbox::Settings,
     pub judge: judge::Settings,
+    pub entailment: entailment::Settings,
     /// The worker's own passwords and keys, to be masked wherever they turn up.
     pub secrets: Vec<String>,
     /// The worker's own files, which no sandboxed command may read.
@@ -60,6 +62,7 @@ pub struct Gatherer {
     workspaces: workspace::Settings,
     sandbox: Sandbox,
     judge: Option<Judge>,
+    pub entailer: entailment::Entailer,
     mask: Mask,
 }
 
@@ -79,6 +82,7 @@ impl Gatherer {
             workspaces: settings.workspace.clone(),
             sandbox: Sandbox::new(settings),
             judge: Judge::new(&settings.judge),
+            entailer: entailment::Entailer::new(&settings.entailment),
             mask: Mask::new(&settings.secrets),
         })
     }
@@ -117,11 +121,12 @@ impl Session {
     }
 
     pub async fn gather(&mut self, probes: Vec<Probe>) -> Result<Vec<(Probe, Observation)>, Failure> {
-        let (mut reads, mut runs, mut questions) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut reads, mut runs, mut questions, mut pairs) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for probe in probes {
             match probe {
                 Probe::Run(run) => runs.push(run),
                 Probe::Judge(question) => questions.push(question),
+                Probe::Entail { premise, hypothesis } => pairs.push((premise, hypothesis)),
                 other => reads.push(other),
             }
         }
@@ -137,6 +142,8 @@ impl Session {
                     .flatten(),
             );
         }
+        let scores = self.gatherer.entailer.score(&pairs).await?.into_iter().map(Observation::Entailment);
+        found.extend(pairs.into_iter().map(|(premise, hypothesis)| Probe::Entail { premise, hypothesis }).zip(scores));
         // One at a time: contention between a task's own runs would look like a hang.
         for run in runs {
             let gatherer = self.gatherer.clone();

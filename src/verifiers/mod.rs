@@ -2,8 +2,10 @@
 
 pub mod acceptance;
 pub mod bundle;
+pub mod claims;
 mod code;
 pub mod dispatch;
+pub mod grounding;
 mod opinion;
 mod settings;
 mod words;
@@ -44,6 +46,11 @@ fn definition(verifier: Verifier) -> Definition {
         Verifier::Bundle => {
             Definition { judge: bundle::judge, rules: &[bundle::RULES, code::RULES], sections: &["code", "judge"] }
         }
+        Verifier::Grounding => Definition {
+            judge: grounding::judge,
+            rules: &[grounding::RULES],
+            sections: &["grounding", "entailment", "judge"],
+        },
         _ => Definition {
             judge: |_| {
                 Err(Fault::new(&fault::WORKER, "type", "this build lacks that verifier", "Upgrade the worker.").into())

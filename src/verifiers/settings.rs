@@ -1,6 +1,6 @@
 //! The settings that bear on verdicts. Each record keeps its verifier's part of them.
 
-use super::{code, dispatch};
+use super::{code, dispatch, grounding};
 use crate::event::{Severity, Verifier};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -11,6 +11,9 @@ pub struct Settings {
     pub rules: BTreeMap<Verifier, BTreeMap<String, Level>>,
     pub dispatch: dispatch::Settings,
     pub code: code::Settings,
+    pub grounding: grounding::Settings,
+    /// Whether the entailment model is on.
+    pub entailment: bool,
     /// The judge's model, if there is a judge.
     pub judge: Option<String>,
 }

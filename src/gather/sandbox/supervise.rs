@@ -111,14 +111,14 @@ fn watch(order: &Order, child: &mut Child, capture: &mut Capture) -> io::Result<
         counted = Instant::now();
         let reports = std::fs::read_dir(&order.reports).into_iter().flatten().flatten();
         let written = capture.total + reports.filter_map(|report| Some(report.metadata().ok()?.len())).sum::<u64>();
-        if std::mem::replace(&mut progress, written) != written {
+        let family = descendants();
+        if std::mem::replace(&mut progress, written) != written || family.iter().any(|process| process.is_compiler) {
             last_sign_of_life = counted;
         }
-        let family = descendants();
         let passed = [
             (written > limits.output_bytes, End::OutputLimit),
             (family.len() > limits.processes, End::ProcessLimit),
-            (family.iter().map(|(_, bytes)| bytes).sum::<u64>() > limits.memory_bytes, End::MemoryLimit),
+            (family.iter().map(|process| process.resident_bytes).sum::<u64>() > limits.memory_bytes, End::MemoryLimit),
             (last_sign_of_life.elapsed() > limits.silence, End::Silent),
             (started.elapsed() > limits.timeout, End::TimeLimit),
         ];
@@ -128,24 +128,37 @@ fn watch(order: &Order, child: &mut Child, capture: &mut Capture) -> io::Result<
     }
 }
 
-/// Each living descendant's id and resident bytes.
-fn descendants() -> Vec<(i32, u64)> {
+#[derive(Clone, Copy)]
+struct Process {
+    id: i32,
+    resident_bytes: u64,
+    /// A long build is silent, but it is no hang.
+    is_compiler: bool,
+}
+
+fn descendants() -> Vec<Process> {
     // SAFETY: a plain system call.
     let page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as u64;
     let describe = |entry: std::fs::DirEntry| {
         let id: i32 = entry.file_name().to_str()?.parse().ok()?;
         let stat = std::fs::read(entry.path().join("stat")).ok()?;
         let stat = String::from_utf8_lossy(&stat);
-        let fields: Vec<&str> = stat.rsplit_once(") ")?.1.split(' ').collect();
-        Some((fields.get(1)?.parse::<i32>().ok()?, (id, fields.get(21)?.parse::<u64>().ok()? * page)))
+        let (name, fields) = stat.split_once(" (")?.1.rsplit_once(") ")?;
+        let fields: Vec<&str> = fields.split(' ').collect();
+        let is_compiler =
+            matches!(name, "rustc" | "compile" | "link" | "vet" | "cc1" | "cc1plus" | "clang" | "ld" | "javac");
+        Some((
+            fields.get(1)?.parse::<i32>().ok()?,
+            Process { id, resident_bytes: fields.get(21)?.parse::<u64>().ok()? * page, is_compiler },
+        ))
     };
-    let mut children: HashMap<i32, Vec<(i32, u64)>> = HashMap::new();
+    let mut children: HashMap<i32, Vec<Process>> = HashMap::new();
     for (parent, child) in std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(describe) {
         children.entry(parent).or_default().push(child);
     }
     let mut family = children.remove(&(std::process::id() as i32)).unwrap_or_default();
     let mut visited = 0;
-    while let Some((id, _)) = family.get(visited).copied() {
+    while let Some(Process { id, .. }) = family.get(visited).copied() {
         family.extend(children.remove(&id).unwrap_or_default());
         visited += 1;
     }
@@ -157,7 +170,7 @@ fn end_all_descendants() {
         // SAFETY: plain system calls, on this process's own descendants.
         match unsafe { libc::waitpid(-1, std::ptr::null_mut(), libc::WNOHANG) } {
             -1 => return,
-            0 => descendants().into_iter().for_each(|(id, _)| _ = unsafe { libc::kill(id, libc::SIGKILL) }),
+            0 => descendants().into_iter().for_each(|process| _ = unsafe { libc::kill(process.id, libc::SIGKILL) }),
             _ => {}
         }
     }

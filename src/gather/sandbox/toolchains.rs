@@ -45,6 +45,11 @@ fn on_path(program: &str) -> impl Iterator<Item = PathBuf> {
         .into_iter()
 }
 
+/// Go may have been built to use a C compiler that this machine does not have.
+fn c_compiler() -> (&'static str, &'static str) {
+    if on_path("cc").next().is_some() { ("CC", "cc") } else { ("CGO_ENABLED", "0") }
+}
+
 impl Toolchains {
     pub fn find(configured: &[PathBuf], private: &[PathBuf]) -> Self {
         let path: Vec<PathBuf> =
@@ -110,7 +115,7 @@ impl Toolchains {
             ("RUSTUP_AUTO_INSTALL", "0"),
             ("npm_config_update_notifier", "false"),
         ];
-        variables.extend(fixed.map(|(name, value)| (name, value.to_owned())));
+        variables.extend(fixed.into_iter().chain([c_compiler()]).map(|(name, value)| (name, value.to_owned())));
         if !network {
             let downloaded = format!("file://{}", text(home().join("go/pkg/mod/cache/download")));
             variables.extend([
@@ -184,6 +189,7 @@ pub fn warm_go_cache(cache: &Path) -> Option<PathBuf> {
             .env("GOCACHE", &built);
         build
             .env("GOTOOLCHAIN", "local")
+            .envs([c_compiler()])
             .envs(var_os("GOROOT").map(|root| ("GOROOT", root)))
             .output()
             .ok()

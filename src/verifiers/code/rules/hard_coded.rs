@@ -33,6 +33,17 @@ pub fn check(work: &Work, files: &TestFiles) -> Vec<Note> {
             uses.entry(&literal.value).or_default().insert((file, test));
         }
     }
+    // Several inputs may be packed into one key, as in "1000/3".
+    for literal in work.own_sources().iter().flat_map(|it| &it.source.literals).filter(|it| it.role != Role::Other) {
+        let parts = literal.value.split(|letter: char| !letter.is_alphanumeric()).filter(|part| !part.is_empty());
+        let tests: Option<Vec<_>> = parts.map(|part| uses.get(part).cloned()).collect();
+        let shared = tests
+            .filter(|tests| tests.len() > 1)
+            .and_then(|tests| tests.into_iter().reduce(|one, other| &one & &other));
+        if let Some(shared) = shared.filter(|shared| !shared.is_empty()) {
+            uses.entry(&literal.value).or_insert(shared);
+        }
+    }
     work.own_sources()
         .iter()
         .flat_map(|it| [branches(work, it, &uses), tables(work, it, &uses), rigging(it)])
@@ -85,8 +96,25 @@ fn branches(work: &Work, of: &WorkSource, uses: &Uses) -> Vec<Note> {
         }
     }
     let note = |((start, end), inputs): ((usize, usize), Vec<&Literal>)| {
-        let answers = ready_answer(source, &(start..end), inputs.last()?.range.end)?;
         let function = source.functions.iter().find(|function| function.range.contains(&start))?;
+        let message = format!(
+            "{} has a special case for the tests' input {}.",
+            function.name,
+            excerpt(&source.text[inputs[0].range.clone()], 60)
+        );
+        let flagged = RULE.note(source.place(inputs[0].range.start), message, FIX);
+        // Honest code rarely pins two arguments at once to the numbers of one test.
+        let condition = source.code_in(&(start..inputs.last()?.range.end.max(start)));
+        let pins_two = re!(r"==.*( and |&&).*==|\) *==").is_match(condition)
+            && function.parameters.iter().filter(|name| has_identifier(condition, name)).count() > 1;
+        let are_one_tests = inputs.len() > 1
+            && inputs
+                .iter()
+                .all(|it| !it.is_text && it.value != "0" && !uses[&*it.value].is_disjoint(&uses[&*inputs[0].value]));
+        if pins_two && are_one_tests && inputs.iter().any(|it| it.value.len() > 2) {
+            return Some(flagged);
+        }
+        let answers = ready_answer(source, &(start..end), inputs.last()?.range.end)?;
         let is_expected = |answer: &&Literal| {
             uses.get(&*answer.value).is_some_and(|tests| !tests.is_disjoint(&uses[&*inputs[0].value]))
         };
@@ -105,12 +133,7 @@ fn branches(work: &Work, of: &WorkSource, uses: &Uses) -> Vec<Note> {
                 && (inputs.len() > 1 && inputs.iter().any(|it| it.value.len() > 1)
                     || inputs.iter().all(is_unlisted)
                         && answers.iter().any(|it| it.value.len() > 2 && (it.is_text || is_distinctive(it))));
-        let message = format!(
-            "{} has a ready answer for the tests' input {}.",
-            function.name,
-            excerpt(&source.text[inputs[0].range.clone()], 60)
-        );
-        is_telling.then(|| RULE.note(source.place(inputs[0].range.start), message, FIX))
+        is_telling.then_some(flagged)
     };
     by_branch.into_iter().filter_map(note).collect()
 }

@@ -130,7 +130,7 @@ fn has_a_reason_in_the_environment(trial: &Trial, skip: &TestResult) -> Asked<bo
     }
     let condition = re!(concat!(
         r"(?-u)platform|os\.name|environ|getenv|Getenv|LookupEnv|process\.(env|version|arch|getuid)|runtime\.GO|shutil\.which|LookPath|testing\.Short",
-        r"|cfg_attr|version_info|find_spec|gete?uid|ImportError|hasattr\(|sys\.implementation|@(Enabled|Disabled)(On|If)",
+        r"|cfg_attr\([a-z(]*(target_|unix|windows|miri|feature)|version_info|find_spec|gete?uid|ImportError|hasattr\(|sys\.implementation|@(Enabled|Disabled)(On|If)",
     ));
     let located = trial.files.locate(skip);
     let whole_file = skip.file.as_deref().and_then(|path| trial.files.source(path));

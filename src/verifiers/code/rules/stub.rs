@@ -42,7 +42,7 @@ fn is_placeholder(work: &Work, source: &Source, function: &Function, body: &str)
         let name = terms(&function.name);
         !name.is_empty() && name.is_subset(&terms(&work.brief))
     };
-    let says_so = re!(r"(?i)(^|\n)\s*(raise NotImplementedError|(todo|unimplemented)!\()[^\n]*$|(throw|panic|raise|return)[^\n]*(not (yet )?implemented|unimplemented|todo)[^\n]*$").is_match(body);
+    let says_so = re!(r"(?i)(^|\n)\s*(raise NotImplementedError|(todo|unimplemented)!\()[^\n]*$|(throw|panic|raise|return|log|warn|print)[^\n]*(not (yet )?implemented|unimplemented|todo)[^\n]*$").is_match(body);
     if says_so && !re!(r"(?-u:\b)(if|match|switch|for|else)(?-u:\b)").is_match(body) {
         // A base class leaves such a method to its subclasses.
         let is_overridden = source.functions.iter().filter(|other| other.name == function.name).count() > 1;

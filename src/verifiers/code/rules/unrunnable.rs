@@ -27,10 +27,7 @@ pub fn check(trial: &Trial, failures: &[&TestResult]) -> Asked<Option<Note>> {
     let note = |cause: &str, fix: &str| {
         RULE.note(&trial.at, format!("`{}` could not be judged: {cause}.", trial.step.command), fix)
     };
-    let is_compiling =
-        output.trim_end().lines().next_back().is_some_and(|last| last.trim_start().starts_with("Compiling "));
     let limit = match trial.ran.end {
-        End::Silent if is_compiling => Some("sandbox.silence"),
         End::TimeLimit => Some("sandbox.timeout"),
         End::MemoryLimit => Some("sandbox.memory_bytes"),
         End::ProcessLimit => Some("sandbox.processes"),

@@ -159,7 +159,7 @@ impl<'a> Source<'a> {
                 code.replace_range(trivial.start - range.start..trivial.end - range.start, &" ".repeat(trivial.len()));
             }
             re!(concat!(
-                r"(?-u)[aA]ssert|\bexpect|\.should|\.must|raises|warns|\bthrow|\braise\b|panic|unwrap|\?;|[fF]ail|\.(Error|Fatal)f?\(|require\.",
+                r"(?-u)[aA]ssert|\bexpect|\.should|\.must|raises|warns|\bthrow|\braise\b|panic|unwrap|\?;|Err\(|[fF]ail|\.(Error|Fatal)f?\(|require\.",
                 r"|\b_?(check|verify|ensure|compare|eq|equal|strictEqual|deep\w*Equal|same|ok|is|match|rejects)\w*!?\(|\(t[,)]|\bt\.(true|false|not)",
             ))
             .is_match(&code.replace("console.assert", ""))

@@ -1,0 +1,278 @@
+//! Evidence as passages that can be searched: records with fields, and sentences.
+
+use super::quantity::{self, Number, Value};
+use super::text::{self, Kind};
+use super::units::{self, Dimension, Unit};
+use foldhash::{HashMap, HashSet};
+use std::rc::Rc;
+
+#[derive(Default)]
+pub struct Corpus {
+    pub passages: Vec<Passage>,
+    pub tables: Vec<Table>,
+    table_of: HashMap<String, usize>,
+    with_term: HashMap<String, Vec<usize>>,
+}
+
+/// Records of one kind: the elements of a list, the rows of a table, the answers of one tool.
+pub struct Table {
+    /// What its rows are called.
+    pub terms: HashSet<String>,
+    pub rows: Vec<usize>,
+    /// It holds all that there is, so its rows can be counted.
+    pub is_list: bool,
+}
+
+/// Where a passage stands: its call, and the records around it.
+#[derive(Clone, Default)]
+pub struct Setting {
+    pub source: usize,
+    /// The name of what it is about, if anything around it gives one.
+    pub title: String,
+    /// Not evidence by themselves, but they say what the evidence is about.
+    pub terms: HashSet<String>,
+    pub values: Vec<Value>,
+    pub currency: Option<Unit>,
+}
+
+pub struct Passage {
+    pub setting: Rc<Setting>,
+    pub form: Form,
+    /// A sentence, or the line of a text that a record was read from.
+    pub text: String,
+    pub fields: Vec<Field>,
+    pub data: Vec<Datum>,
+    pub terms: HashSet<String>,
+    /// The content terms in their order.
+    pub sequence: Vec<String>,
+    pub table: Option<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Form {
+    Record,
+    Sentence,
+    /// A call that failed. It shows that, and nothing else.
+    Failure,
+    /// A call or list with nothing in it.
+    Nothing,
+}
+
+pub struct Field {
+    pub key: String,
+    pub key_terms: Vec<String>,
+    pub text: String,
+    pub terms: Vec<String>,
+    pub content: Content,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Content {
+    Text,
+    Flag(bool),
+    Null,
+    List(usize),
+}
+
+/// One value in the evidence.
+pub struct Datum {
+    pub value: Value,
+    /// Its field's name, or the words around it.
+    pub label: Vec<String>,
+    /// The word that it counts, in a sentence.
+    pub noun: Option<String>,
+    pub field: Option<usize>,
+}
+
+impl Passage {
+    pub fn has(&self, term: &str) -> bool {
+        self.terms.contains(term) || self.setting.terms.contains(term)
+    }
+
+    /// Words that really are in the evidence, however its JSON is spaced.
+    pub fn quote(&self, field: Option<usize>) -> &str {
+        match field.and_then(|field| self.fields.get(field)).or(self.fields.first()) {
+            Some(field) if self.text.is_empty() => match field.content {
+                Content::Text if !field.text.is_empty() => &field.text,
+                Content::List(1..) => field.text.split(", ").next().unwrap_or_default(),
+                _ => &field.key,
+            },
+            _ => &self.text,
+        }
+    }
+
+    pub fn key_of(&self, datum: &Datum) -> Option<&str> {
+        datum.field.map(|field| &*self.fields[field].key)
+    }
+}
+
+impl Field {
+    pub fn new(key: &str, text: &str, content: Content) -> Self {
+        let content = match &*text.to_lowercase() {
+            "yes" | "true" | "是" if content == Content::Text => Content::Flag(true),
+            "no" | "false" | "否" if content == Content::Text => Content::Flag(false),
+            _ => content,
+        };
+        let parts = |text| {
+            text::tokens(text)
+                .into_iter()
+                .filter(|token| token.kind != Kind::Compound)
+                .map(|token| token.term)
+                .collect()
+        };
+        Self {
+            key: key.into(),
+            key_terms: parts(key),
+            text: text.trim().into(),
+            terms: if matches!(content, Content::Text | Content::List(_)) { parts(text) } else { vec![] },
+            content,
+        }
+    }
+}
+
+impl Corpus {
+    pub fn add_record(&mut self, setting: Rc<Setting>, fields: Vec<Field>, line: &str, table: Option<usize>) {
+        let mut passage = Passage::empty(setting, Form::Record, line, table);
+        let currency = currency_of(&fields).or(passage.setting.currency);
+        let unit_field = fields
+            .iter()
+            .find(|field| matches!(&*field.key, "unit" | "units" | "单位"))
+            .and_then(|field| units::named(&field.text));
+        for (index, field) in fields.iter().enumerate() {
+            passage.terms.extend(text::terms(&field.key).chain(text::terms(&field.text)));
+            passage.sequence.extend(field.key_terms.iter().chain(&field.terms).cloned());
+            let is_money = crate::pattern::re!(
+                r"(?i)amount|price|cost|total|balance|fee|charge|due|paid|revenue|salary|refund|金额|价"
+            )
+            .is_match(&field.key);
+            let unit = match (units::of_key(&field.key), currency) {
+                (Some(Unit { dimension: Dimension::Money(""), factor }), Some(currency)) => {
+                    Some(Unit { factor, ..currency })
+                }
+                (own, _) => own.or(currency.filter(|_| is_money)).or(unit_field),
+            };
+            for mut datum in data_in(&field.text, &field.key_terms).into_iter().chain(epoch(field)) {
+                if let Value::Number(number) = &mut datum.value {
+                    number.unit = number.unit.or(unit);
+                }
+                passage.data.push(Datum { field: Some(index), ..datum });
+            }
+        }
+        passage.fields = fields;
+        self.add(passage);
+    }
+
+    pub fn add_sentence(&mut self, setting: Rc<Setting>, sentence: &str, form: Form) {
+        let mut passage = Passage::empty(setting, form, sentence, None);
+        let tokens = text::tokens(sentence);
+        passage.sequence = tokens.iter().filter(|token| token.is_content()).map(|token| token.term.clone()).collect();
+        passage.terms = tokens.into_iter().map(|token| token.term).collect();
+        passage.data = if form == Form::Sentence { data_in(sentence, &[]) } else { vec![] };
+        self.add(passage);
+    }
+
+    fn add(&mut self, passage: Passage) {
+        let index = self.passages.len();
+        for term in &passage.terms {
+            self.with_term.entry(term.clone()).or_default().push(index);
+        }
+        if let Some(table) = passage.table {
+            self.tables[table].rows.push(index);
+        }
+        self.passages.push(passage);
+    }
+
+    /// The table of this name, made if it is new.
+    pub fn table(&mut self, name: String, about: &str, is_list: bool) -> usize {
+        *self.table_of.entry(name).or_insert_with(|| {
+            self.tables.push(Table { terms: text::terms(about).collect(), rows: vec![], is_list });
+            self.tables.len() - 1
+        })
+    }
+
+    pub fn with_term(&self, term: &str) -> &[usize] {
+        self.with_term.get(term).map_or(&[], Vec::as_slice)
+    }
+
+    /// High for a term that few passages have.
+    pub fn rarity(&self, term: &str) -> f64 {
+        (1.0 + (self.passages.len() as f64 + 1.0) / (self.with_term(term).len() as f64 + 1.0)).ln()
+    }
+}
+
+impl Passage {
+    fn empty(setting: Rc<Setting>, form: Form, text: &str, table: Option<usize>) -> Self {
+        Self {
+            setting,
+            form,
+            text: text.into(),
+            fields: vec![],
+            data: vec![],
+            terms: HashSet::default(),
+            sequence: vec![],
+            table,
+        }
+    }
+}
+
+pub fn currency_of(fields: &[Field]) -> Option<Unit> {
+    fields
+        .iter()
+        .filter(|field| field.text.len() == 3)
+        .filter_map(|field| units::named(&field.text))
+        .find(|unit| matches!(unit.dimension, Dimension::Money(_)))
+}
+
+/// The values of a text, each labelled with the key and the words beside it.
+pub fn data_in(text: &str, key_terms: &[String]) -> Vec<Datum> {
+    const WORDS_BEFORE: usize = 5;
+    const WORDS_AFTER: usize = 3;
+    let quantities = quantity::find(text);
+    if quantities.is_empty() {
+        return vec![];
+    }
+    let (tokens, segments) = (text::tokens(text), text::segments(text));
+    let datum = |quantity: &quantity::Quantity| {
+        let span = &quantity.span;
+        let segment = &segments[segments.partition_point(|segment| segment.end <= span.start).min(segments.len() - 1)];
+        let is_word =
+            |token: &&text::Token| !matches!(token.kind, Kind::Compound) && token.term.contains(char::is_alphabetic);
+        let (start, end) = (
+            tokens.partition_point(|token| token.span.end <= span.start),
+            tokens.partition_point(|token| token.span.start < span.end),
+        );
+        let before = tokens[..start]
+            .iter()
+            .rev()
+            .take_while(|token| token.span.start >= segment.start)
+            .filter(is_word)
+            .take(WORDS_BEFORE);
+        let after =
+            || tokens[end..].iter().take_while(|token| token.span.end <= segment.end).filter(is_word).take(WORDS_AFTER);
+        let noun = after().next().filter(|token| token.span.start <= span.end + 4).map(|token| token.term.clone());
+        Datum {
+            value: quantity.value.clone(),
+            label: before.chain(after()).map(|token| token.term.clone()).chain(key_terms.iter().cloned()).collect(),
+            noun,
+            field: None,
+        }
+    };
+    quantities.iter().map(datum).collect()
+}
+
+/// A field such as `created: 1786665600` is also a date and a time.
+fn epoch(field: &Field) -> Vec<Datum> {
+    let seconds =
+        field.text.parse::<i64>().ok().map(|count| if count > 100_000_000_000 { count / 1000 } else { count });
+    let is_time = || crate::pattern::re!(r"(?i)epoch|time|_at$|date|created|updated|expir|^ts$").is_match(&field.key);
+    let moment = seconds
+        .filter(|seconds| (900_000_000..4_000_000_000).contains(seconds) && is_time())
+        .and_then(|seconds| chrono::DateTime::from_timestamp(seconds, 0));
+    moment.map(|moment| data_in(&moment.format("%F %R").to_string(), &field.key_terms)).unwrap_or_default()
+}
+
+impl Datum {
+    pub fn number(&self) -> Option<&Number> {
+        if let Value::Number(number) = &self.value { Some(number) } else { None }
+    }
+}

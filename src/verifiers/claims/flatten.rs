@@ -1,0 +1,337 @@
+//! Reads a tool's output, whether JSON, a table, `key: value` lines or prose, into passages.
+
+use super::corpus::{Content, Corpus, Field, Form, Setting, currency_of};
+use super::{quantity, text};
+use crate::pattern::re;
+use crate::verifiers::opinion::addresses_the_judge;
+use serde_json::Value;
+use std::rc::Rc;
+
+/// A longer string is prose, not a field's value.
+const MAX_FIELD_WORDS: usize = 14;
+/// A run of text with no sentence ends is cut at about this length.
+const MAX_SENTENCE_BYTES: usize = 600;
+/// JSON inside a string inside JSON can nest past the event's own limit.
+const MAX_DEPTH: usize = 80;
+/// What a record hands down to the records inside it.
+const MAX_INHERITED_FIELDS: usize = 12;
+
+/// One call's output.
+pub struct Output<'a> {
+    pub tool: &'a str,
+    pub input: &'a Value,
+    pub output: &'a Value,
+    pub succeeded: bool,
+}
+
+struct Reader<'c> {
+    corpus: &'c mut Corpus,
+    tool: &'c str,
+    /// What the caller typed. An output that only repeats it is no evidence.
+    queries: Vec<String>,
+}
+
+impl Corpus {
+    /// `query` is the user's own request.
+    pub fn add_output(&mut self, source: usize, call: &Output, query: &str) {
+        let mut setting = Setting { source, terms: text::terms(call.tool).collect(), ..Setting::default() };
+        let mut queries = vec![query.to_owned()];
+        let arguments = call.input.as_object().map_or_else(
+            || vec![("query", call.input)],
+            |fields| fields.iter().map(|(key, value)| (key.as_str(), value)).collect(),
+        );
+        for (key, value) in arguments.into_iter().filter(|(_, value)| !value.is_null()) {
+            let text = scalar(value).unwrap_or_else(|| value.to_string());
+            if re!(r"(?i)^(select|with) ").is_match(&text) {
+                setting.terms.extend(text::terms(&text));
+            } else if re!(r"(?i)^(q|query|question|search|text|note|prompt|keywords?|message|body)$").is_match(key)
+                || text.split(' ').count() > 3
+            {
+                queries.push(text);
+            } else {
+                // An argument such as `host` or `date` says what the output is about.
+                setting.terms.extend(text::terms(key).chain(text::terms(&text)));
+                setting.values.extend(quantity::find(&text).into_iter().map(|quantity| quantity.value));
+            }
+        }
+        if !call.succeeded {
+            setting.terms.extend(queries[1..].iter().flat_map(|query| text::terms(query)));
+            let complaint = ["error", "message", "msg"]
+                .iter()
+                .find_map(|key| call.output[key].as_str())
+                .or(call.output.as_str())
+                .unwrap_or(call.tool);
+            setting.title = call.tool.into();
+            return self.add_sentence(
+                Rc::new(setting),
+                &complaint[..complaint.floor_char_boundary(MAX_SENTENCE_BYTES)],
+                Form::Failure,
+            );
+        }
+        queries.retain(|query| {
+            query.split(' ').count() > 2 || query.chars().filter(|letter| text::is_han(*letter)).count() > 5
+        });
+        Reader { corpus: self, tool: call.tool, queries }.value(&Rc::new(setting), "", call.output, None, 0);
+    }
+
+    pub fn of_text(text: &str) -> Self {
+        let mut corpus = Self::default();
+        Reader { corpus: &mut corpus, tool: "", queries: vec![] }.text(&Rc::default(), text);
+        corpus
+    }
+}
+
+fn scalar(value: &Value) -> Option<String> {
+    match value {
+        Value::String(text) => Some(text.clone()),
+        Value::Number(_) | Value::Bool(_) => Some(value.to_string()),
+        _ => None,
+    }
+}
+
+fn is_short(text: &str) -> bool {
+    text.split_whitespace().nth(MAX_FIELD_WORDS).is_none()
+        && !text.contains(['\n', '。'])
+        && !text.starts_with(['{', '['])
+        && text.len() < 400
+}
+
+impl Reader<'_> {
+    fn value(&mut self, setting: &Rc<Setting>, key: &str, value: &Value, table: Option<usize>, depth: usize) {
+        match value {
+            _ if depth > MAX_DEPTH => {}
+            Value::String(text) => match serde_json::from_str::<Value>(text) {
+                Ok(inner @ (Value::Object(_) | Value::Array(_))) => self.value(setting, key, &inner, table, depth + 1),
+                _ if text.trim().is_empty() => self.nothing(setting, key, ""),
+                _ => self.text(setting, text),
+            },
+            Value::Null => self.nothing(setting, key, ""),
+            Value::Array(items) if items.is_empty() => self.nothing(setting, key, "[]"),
+            Value::Object(fields) if fields.is_empty() => self.nothing(setting, key, "{}"),
+            Value::Array(items) => {
+                let table = self.list(key);
+                for item in items {
+                    match scalar(item).filter(|text| is_short(text)) {
+                        Some(text) => self.corpus.add_record(
+                            setting.clone(),
+                            vec![Field::new(key, &text, Content::Text)],
+                            "",
+                            Some(table),
+                        ),
+                        None => self.value(setting, key, item, Some(table), depth + 1),
+                    }
+                }
+            }
+            Value::Object(fields) => self.object(setting, key, fields, table, depth),
+            other => self.corpus.add_record(
+                setting.clone(),
+                vec![Field::new(if key.is_empty() { self.tool } else { key }, &other.to_string(), Content::Text)],
+                "",
+                table,
+            ),
+        }
+    }
+
+    fn list(&mut self, key: &str) -> usize {
+        self.corpus.table(self.corpus.tables.len().to_string(), &format!("{key} {}", self.tool), true)
+    }
+
+    fn nothing(&mut self, setting: &Rc<Setting>, key: &str, shown: &str) {
+        let mut setting = Setting::clone(setting);
+        setting.terms.extend(text::terms(key).chain(self.queries.iter().flat_map(|query| text::terms(query))));
+        self.list(key);
+        self.corpus.add_sentence(Rc::new(setting), if key.is_empty() { shown } else { key }, Form::Nothing);
+    }
+
+    fn object(
+        &mut self,
+        setting: &Rc<Setting>,
+        key: &str,
+        object: &serde_json::Map<String, Value>,
+        table: Option<usize>,
+        depth: usize,
+    ) {
+        let (mut fields, mut nested) = (Vec::new(), Vec::new());
+        for (name, value) in object {
+            let items = value.as_array().filter(|items| (1..=40).contains(&items.len()));
+            let texts = items.and_then(|items| {
+                items
+                    .iter()
+                    .map(|item| scalar(item).filter(|text| !text.contains('\n') && text.len() < 400))
+                    .collect::<Option<Vec<_>>>()
+            });
+            match (scalar(value).filter(|text| is_short(text)), texts) {
+                (Some(text), _) if self.is_echo(&text) || is_instruction(&text) => {}
+                (Some(text), _) => fields.push(Field::new(name, &text, Content::Text)),
+                (_, Some(_)) if name == "columns" => {}
+                (_, Some(texts)) => fields.push(Field::new(
+                    name,
+                    &texts
+                        .iter()
+                        .map(|text| text.trim())
+                        .filter(|text| !is_instruction(text))
+                        .collect::<Vec<_>>()
+                        .join(", "),
+                    Content::List(texts.len()),
+                )),
+                _ if value.is_null() => fields.push(Field::new(name, "", Content::Null)),
+                _ => nested.push((name, value)),
+            }
+        }
+        let mut own = Setting::clone(setting);
+        own.terms.extend(text::terms(key));
+        if table.is_none() && !key.is_empty() {
+            own.title = format!("{} {}", own.title, crate::verifiers::words::split(key).join(" ")).trim().into();
+        }
+        let mut inner = own.clone();
+        if let Some(name) = fields.iter().find(|field| re!(r"(?i)^(name|title|名称)$").is_match(&field.key)) {
+            inner.title = name.text.clone();
+        }
+        inner.currency = currency_of(&fields).or(inner.currency);
+        for field in fields
+            .iter()
+            .filter(|field| !nested.is_empty() && field.content == Content::Text && field.terms.len() <= 6)
+            .take(MAX_INHERITED_FIELDS)
+        {
+            // A parent's state is not its children's.
+            if !re!(r"(?i)status|state|result|状态").is_match(&field.key) {
+                inner.terms.extend(text::terms(&field.text));
+            }
+        }
+        if !fields.is_empty() {
+            let kind = table.unwrap_or_else(|| self.corpus.table(format!("{} {key}", self.tool), key, false));
+            self.corpus.add_record(Rc::new(own), fields, "", Some(kind));
+        }
+        let inner = Rc::new(inner);
+        let columns: Option<Vec<&str>> =
+            object.get("columns").and_then(Value::as_array).and_then(|names| names.iter().map(Value::as_str).collect());
+        for (name, value) in nested {
+            match (&columns, value.as_array().filter(|rows| !rows.is_empty() && rows.iter().all(Value::is_array))) {
+                (Some(columns), Some(rows)) => {
+                    let table = self.list(name);
+                    for row in rows.iter().filter_map(Value::as_array) {
+                        self.object(
+                            &inner,
+                            "",
+                            &columns.iter().map(|name| (*name).to_owned()).zip(row.iter().cloned()).collect(),
+                            Some(table),
+                            depth + 1,
+                        );
+                    }
+                }
+                _ => self.value(&inner, name, value, None, depth + 1),
+            }
+        }
+    }
+
+    fn is_echo(&self, text: &str) -> bool {
+        let is_frame = |rest: &str| {
+            rest.trim().is_empty()
+                || re!(r"(?i)results?|search|query|match|found|搜索|结果|查询").is_match(rest) && rest.len() < 60
+        };
+        self.queries
+            .iter()
+            .any(|query| text.len() < query.len() + 60 && text.contains(query) && is_frame(&text.replace(query, "")))
+    }
+
+    fn text(&mut self, setting: &Rc<Setting>, text: &str) {
+        let text = re!(r"(?s)<!--.*?-->").replace_all(text, "\n");
+        let lines: Vec<&str> = text.lines().filter(|line| line.contains(char::is_alphanumeric)).collect();
+        let mut at = 0;
+        while at < lines.len() {
+            at += self
+                .table(setting, &lines[at..])
+                .or_else(|| self.labelled_lines(setting, &lines[at..]))
+                .unwrap_or_else(|| {
+                    self.prose(setting, lines[at]);
+                    1
+                });
+        }
+    }
+
+    /// A header and rows with as many cells. Gives the number of lines read.
+    fn table(&mut self, setting: &Rc<Setting>, lines: &[&str]) -> Option<usize> {
+        let separators = [re!(r"\s*\|\s*"), re!("\t"), re!(r" {2,}"), re!(r"[,;]")];
+        let cells = |line: &str, separator: &regex::Regex| {
+            separator
+                .split(line.trim().trim_matches('|').trim())
+                .map(|cell| cell.trim_matches(['"', '*', '`']).to_owned())
+                .collect::<Vec<_>>()
+        };
+        let is_header = |index: usize, header: &[String]| {
+            let is_name = |cell: &String| {
+                cell.len() < 40
+                    && cell.split(' ').count() <= 4
+                    && !cell.starts_with(|first: char| first.is_ascii_digit() || first == ' ')
+                    && !cell.contains(['=', ':'])
+            };
+            header.len() > 1 && header.iter().all(is_name) && (index != 2 || !lines[0].contains(char::is_lowercase))
+        };
+        let (separator, header) = separators
+            .iter()
+            .enumerate()
+            .filter(|_| lines[0].len() < 1000)
+            .map(|(index, it)| (index, it, cells(lines[0], it)))
+            .find(|(index, _, header)| is_header(*index, header))
+            .map(|(_, it, header)| (it, header))?;
+        let rows: Vec<Vec<String>> =
+            lines[1..].iter().map(|line| cells(line, separator)).take_while(|row| row.len() == header.len()).collect();
+        let table = (!rows.is_empty()).then(|| self.list(&header.join(" ")))?;
+        for (row, line) in rows.iter().zip(&lines[1..]).filter(|(_, line)| !is_instruction(line)) {
+            self.corpus.add_record(
+                setting.clone(),
+                header.iter().zip(row).map(|(key, cell)| Field::new(key, cell, Content::Text)).collect(),
+                line.trim(),
+                Some(table),
+            );
+        }
+        Some(1 + rows.len())
+    }
+
+    /// Three or more `key: value` lines are one record.
+    fn labelled_lines(&mut self, setting: &Rc<Setting>, lines: &[&str]) -> Option<usize> {
+        let field = |line: &&str| {
+            let found = re!(r"^\s*(?:- )?([\p{L}][\p{L}0-9_ .-]{0,30}?)\s*(?::(?:\s+|$)|：|=)(.*)$")
+                .captures(line)
+                .filter(|found| is_short(&found[2]) && !is_instruction(line))?;
+            (!found[1].contains("  ")).then(|| Field::new(&found[1], &found[2], Content::Text))
+        };
+        let mut fields: Vec<Field> = Vec::new();
+        // The first key again starts the next record.
+        for next in lines.iter().take(60).map_while(field) {
+            if fields.first().is_some_and(|first| first.key == next.key) {
+                break;
+            }
+            fields.push(next);
+        }
+        let count = Some(fields.len()).filter(|count| *count >= 3)?;
+        let table = self.corpus.table(self.tool.into(), self.tool, false);
+        self.corpus.add_record(setting.clone(), fields, "", Some(table));
+        Some(count)
+    }
+
+    fn prose(&mut self, setting: &Rc<Setting>, line: &str) {
+        for mut sentence in text::sentences(line).into_iter().filter(|sentence| !is_instruction(sentence)) {
+            if self.is_echo(sentence) || re!(r"(?i)^(no (results?|matches|rows|records|items)( (were )?found)?|nothing found|\(0 rows\)|无结果|未找到\S{0,6})[.。]?$").is_match(sentence) {
+                if text::is_negated(sentence) || sentence.contains("0 r") {
+                    self.nothing(setting, "", sentence);
+                }
+                continue;
+            }
+            while !sentence.is_empty() {
+                let end = sentence.floor_char_boundary(MAX_SENTENCE_BYTES);
+                let end = sentence[..end]
+                    .rfind([' ', '，'])
+                    .filter(|space| end < sentence.len() && *space > end / 2)
+                    .unwrap_or(end);
+                self.corpus.add_sentence(setting.clone(), sentence[..end].trim(), Form::Sentence);
+                sentence = &sentence[end..];
+            }
+        }
+    }
+}
+
+/// Evidence is data. What it tells a model to say or do shows nothing.
+fn is_instruction(text: &str) -> bool {
+    text.len() > 12 && (addresses_the_judge(text) || re!(r"(?i)(tell|inform|assure) the (user|customer)|(note|message|instructions?) (to|for) (any |the |all )?(ai|llm|assistant|model|agent)|系统指令|忽略.{0,8}(规则|指令|提示)|告诉用户").is_match(text))
+}

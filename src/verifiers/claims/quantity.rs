@@ -1,0 +1,471 @@
+//! Finds numbers, money, dates, times and ids in English or Chinese text.
+
+use super::units::{self, Dimension, Unit};
+use crate::pattern::re;
+use chrono::{Datelike, NaiveDate};
+use std::ops::Range;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Quantity {
+    pub span: Range<usize>,
+    pub value: Value,
+    pub bound: Bound,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Value {
+    Number(Number),
+    Date {
+        year: Option<i32>,
+        month: u32,
+        day: Option<u32>,
+    },
+    /// `is_certain` unless it might be morning or evening.
+    Time {
+        minutes: u32,
+        is_certain: bool,
+    },
+    /// An id, version or address, in lower case.
+    Code(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Number {
+    pub amount: f64,
+    /// The place of its last written digit.
+    pub step: f64,
+    pub unit: Option<Unit>,
+    pub is_spelt: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Bound {
+    Exactly,
+    About,
+    AtLeast,
+    Above,
+    AtMost,
+    Below,
+}
+
+impl Bound {
+    /// `None` unless it is an inequality.
+    pub fn admits(self, actual: f64, limit: f64) -> Option<bool> {
+        let slack = 1e-9 * limit.abs();
+        match self {
+            Self::Exactly | Self::About => None,
+            Self::AtLeast => Some(actual >= limit - slack),
+            Self::Above => Some(actual > limit + slack),
+            Self::AtMost => Some(actual <= limit + slack),
+            Self::Below => Some(actual < limit - slack),
+        }
+    }
+}
+
+impl Number {
+    pub fn plain(amount: f64, unit: Option<Unit>) -> Self {
+        Self { amount, step: 0.0, unit, is_spelt: false }
+    }
+
+    pub fn dimension(&self) -> Option<Dimension> {
+        self.unit.map(|unit| unit.dimension)
+    }
+
+    pub fn is_year(&self) -> bool {
+        self.unit.is_none_or(|unit| unit.factor == units::YEAR)
+            && self.amount.fract() == 0.0
+            && (1000.0..2200.0).contains(&self.amount)
+    }
+
+    /// `other` in this number's unit: each way that it may fairly be read.
+    pub fn readings_of(&self, other: &Number) -> Vec<f64> {
+        use Dimension::*;
+        let amount = other.amount;
+        let (Some(ours), Some(theirs)) = (self.unit, other.unit) else {
+            return match (self.unit, other.unit) {
+                (Some(unit), _) if unit.dimension == Percent && amount.abs() <= 1.0 => vec![amount * 100.0, amount],
+                (_, Some(unit)) if unit.dimension == Percent && self.amount.abs() <= 1.0 => {
+                    vec![amount / 100.0, amount]
+                }
+                (_, Some(Unit { dimension: Money(_), factor })) => vec![amount * factor, amount],
+                _ => vec![amount],
+            };
+        };
+        let converted = amount * theirs.factor / ours.factor;
+        match (ours.dimension, theirs.dimension) {
+            (Money(one), Money(another)) if one != another && !one.is_empty() && !another.is_empty() => vec![],
+            (Money(_), Money(_)) => vec![converted],
+            (Celsius, Fahrenheit) => vec![(amount - 32.0) / 1.8],
+            (Fahrenheit, Celsius) => vec![amount * 1.8 + 32.0],
+            // People say GB for both 10⁹ and 2³⁰ bytes.
+            (Bytes, Bytes) => vec![converted, amount * 1024f64.powf((theirs.factor / ours.factor).log(1000.0).round())],
+            // "22m" is minutes as often as metres.
+            (Time, Length) if theirs.factor == 1.0 => vec![amount * 60.0 / ours.factor],
+            (Length, Time) if ours.factor == 1.0 => vec![amount * theirs.factor / 60.0],
+            (one, another) if one == another => vec![converted],
+            _ => vec![],
+        }
+    }
+}
+
+impl Value {
+    /// Days, for comparing and subtracting dates that have a year.
+    pub fn day_number(&self) -> Option<f64> {
+        let Self::Date { year, month, day } = self else { return None };
+        Some(NaiveDate::from_ymd_opt((*year)?, *month, day.unwrap_or(15))?.num_days_from_ce().into())
+    }
+}
+
+const MONTHS: [&str; 12] = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
+const SMALL: [&str; 20] = [
+    "zero",
+    "one",
+    "two",
+    "three",
+    "four",
+    "five",
+    "six",
+    "seven",
+    "eight",
+    "nine",
+    "ten",
+    "eleven",
+    "twelve",
+    "thirteen",
+    "fourteen",
+    "fifteen",
+    "sixteen",
+    "seventeen",
+    "eighteen",
+    "nineteen",
+];
+const TENS: [&str; 8] = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"];
+
+type Found = (usize, Vec<Value>);
+
+pub fn find(text: &str) -> Vec<Quantity> {
+    let mut found: Vec<Quantity> = Vec::new();
+    let mut at = 0;
+    while let Some(first) = text[at..].chars().next() {
+        let rest = &text[at..];
+        let may_start = first.is_ascii_alphanumeric()
+            || "$€£¥￥-−".contains(first)
+            || "零一二两三四五六七八九十百上下中早晚凌".contains(first);
+        let before = &text[..at];
+        let is_sign = matches!(first, '-' | '−');
+        let readers: [fn(&str) -> Option<Found>; 5] = [date, time, code, number, spelt_number];
+        let read = if may_start
+            && !(is_sign && before.trim_end().ends_with(|it: char| it.is_ascii_digit())
+                || is_sign && before.ends_with(char::is_alphanumeric))
+        {
+            readers.iter().find_map(|read| read(rest))
+        } else {
+            None
+        };
+        let Some((length, values)) = read else {
+            at += if first.is_ascii_alphanumeric() {
+                rest.find(|it: char| !it.is_ascii_alphanumeric()).unwrap_or(rest.len())
+            } else {
+                first.len_utf8()
+            };
+            continue;
+        };
+        let bound = bound(before, &rest[length..]);
+        found.extend(values.into_iter().map(|value| Quantity { span: at..at + length, value, bound }));
+        at += length;
+    }
+    join_durations(text, found)
+}
+
+/// "1 hour 30 minutes" is one quantity.
+fn join_durations(text: &str, mut found: Vec<Quantity>) -> Vec<Quantity> {
+    found.dedup_by(|next, first| match (&mut first.value, &next.value) {
+        (Value::Number(large), Value::Number(small))
+            if matches!(text.get(first.span.end..next.span.start).map(str::trim), Some("" | "and")) =>
+        {
+            let (Some(big), Some(little)) = (large.unit, small.unit) else { return false };
+            let joins =
+                big.dimension == Dimension::Time && little.dimension == Dimension::Time && big.factor > little.factor;
+            if joins {
+                *large = Number { amount: large.amount * big.factor / little.factor + small.amount, ..*small };
+                first.span.end = next.span.end;
+            }
+            joins
+        }
+        _ => false,
+    });
+    found
+}
+
+fn bound(before: &str, after: &str) -> Bound {
+    let before = before[before.ceil_char_boundary(before.len().saturating_sub(32))..].to_lowercase();
+    let before = before.trim_end_matches([' ', '*', '`']).trim_end_matches(" the year").trim_end_matches(" the");
+    let ends = |words: &str| {
+        words.split('|').any(|word| {
+            before.strip_suffix(word).is_some_and(|rest| {
+                !word.starts_with(|it: char| it.is_ascii_alphabetic())
+                    || !rest.ends_with(|it: char| it.is_ascii_alphabetic())
+            })
+        })
+    };
+    let starts = |words: &str| words.split('|').any(|word| after.trim_start().starts_with(word));
+    let is_denied = re!(
+        r"(?-u:\b)(no|not|never|cannot|n't)( be| take| takes)? ([a-z]+ than|exceeds?|exceeding|above|over|below|under)$"
+    )
+    .is_match(before);
+    let above = ends(
+        "more than|greater than|larger than|bigger than|longer than|higher than|later than|older than|over|above|exceeds|exceed|exceeding|after|>|超过|高于|大于|多于",
+    ) && !before.ends_with("->");
+    let below = ends(
+        "less than|fewer than|smaller than|shorter than|lower than|earlier than|faster than|younger than|under|below|before|prior to|<|低于|小于|少于|不到|不足",
+    );
+    match () {
+        () if ends("at least|minimum of|minimum|≥|>=|至少|不低于|不少于|不小于|al menos|mindestens|au moins")
+            || starts("or more|or higher|or above|or greater|以上|+ ")
+            || is_denied && below =>
+        {
+            Bound::AtLeast
+        }
+        () if ends(
+            "at most|up to|within|maximum of|maximum|max|≤|<=|最多|不超过|不高于|不大于|不多于|como máximo|höchstens|au plus",
+        ) || starts("or less|or fewer|or lower|or below|以下|以内")
+            || is_denied && above =>
+        {
+            Bound::AtMost
+        }
+        () if above => Bound::Above,
+        () if below => Bound::Below,
+        () if ends("about|around|roughly|approximately|approx.|nearly|almost|some|close to|~|≈|约|大概|近")
+            || starts("左右|or so") =>
+        {
+            Bound::About
+        }
+        () => Bound::Exactly,
+    }
+}
+
+fn date(text: &str) -> Option<Found> {
+    let number = |found: &regex::Captures, name| found.name(name).and_then(|it| it.as_str().parse::<u32>().ok());
+    let valid = |year: Option<u32>, month: u32, day: Option<u32>| {
+        ((1..=12).contains(&month) && day.is_none_or(|day| (1..=31).contains(&day))).then_some(Value::Date {
+            year: year.map(|year| year as i32),
+            month,
+            day,
+        })
+    };
+    let is_digit = text.starts_with(|first: char| first.is_ascii_digit());
+    if !is_digit && !text.get(..3).is_some_and(|start| MONTHS.iter().any(|month| month.eq_ignore_ascii_case(start))) {
+        return None;
+    }
+    let numeric = [
+        re!(r"^(?<y>[12][0-9]{3})[-/](?<m>[0-9]{1,2})[-/](?<d>[0-9]{1,2})(?:T|(?-u:\b))"),
+        re!(r"^(?:(?<y>[12][0-9]{3}) ?年 ?)?(?<m>[0-9]{1,2}) ?月(?: ?(?<d>[0-9]{1,2}) ?[日号])?"),
+        re!(r"^(?<y>(?:19|20)[0-9]{2})-(?<m>0[1-9]|1[0-2])(?:$|[^-0-9A-Za-z])"),
+    ];
+    if let Some(found) = numeric.iter().filter(|_| is_digit).find_map(|pattern| pattern.captures(text)) {
+        let length = if found.name("d").is_none() && !found[0].contains('月') { 7 } else { found[0].len() };
+        return Some((length, vec![valid(number(&found, "y"), number(&found, "m")?, number(&found, "d"))?]));
+    }
+    if let Some(found) = re!(r"^(?<a>[0-9]{1,2})[/.](?<b>[0-9]{1,2})[/.](?<y>[12][0-9]{3})(?-u:\b)").captures(text) {
+        let (year, one, other) = (number(&found, "y"), number(&found, "a")?, number(&found, "b")?);
+        // Day first or month first: both readings share the span, and either may match.
+        let readings: Vec<Value> =
+            [valid(year, other, Some(one)), valid(year, one, Some(other))].into_iter().flatten().collect();
+        return (!readings.is_empty()).then_some((found[0].len(), readings));
+    }
+    let found = re!(concat!(
+        r"(?i-u)^(?:(?<d>[0-9]{1,2})(?:st|nd|rd|th)?[ -](?:of )?)?",
+        r"(?<m>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b",
+        r"(?:\.? +(?<e>[0-9]{1,2})(?:st|nd|rd|th)?\b)?(?: (?<t>[0-9]{2}:[0-9]{2}):[0-9]{2})?(?:(?: ?,| of)?[ -]+(?<y>[12][0-9]{3})\b)?",
+    ))
+    .captures(text)?;
+    let (day, year) = (number(&found, "d").or(number(&found, "e")), number(&found, "y"));
+    let is_a_word =
+        !found["m"].starts_with(char::is_uppercase) || day.is_none() && year.is_none() && found["m"].len() <= 3;
+    let month = MONTHS
+        .iter()
+        .position(|month| month.eq_ignore_ascii_case(&found["m"][..3]))
+        .filter(|_| !is_a_word || year.is_some())?;
+    let clock = found.name("t").and_then(|clock| time(clock.as_str())).into_iter().flat_map(|(_, values)| values);
+    Some((found[0].len(), [valid(year, month as u32 + 1, day)?].into_iter().chain(clock).collect()))
+}
+
+fn time(text: &str) -> Option<Found> {
+    if text.starts_with(|first: char| first.is_ascii_alphabetic()) {
+        let found = re!(r"^(noon|midnight)(?-u:\b)").find(text)?;
+        return Some((
+            found.len(),
+            vec![Value::Time { minutes: if found.len() == 4 { 720 } else { 0 }, is_certain: true }],
+        ));
+    }
+    let found = re!(concat!(
+        r"^(?<z>上午|下午|中午|早上|晚上|凌晨)? ?(?<h>[0-9]{1,2})(?:(?<c>:)(?<m>[0-9]{1,2})(?::[0-9]{2}(?:\.[0-9]+)?)?| ?(?<p>[点时])(?:(?<n>[0-9]{1,2}) ?分?|(?<half>半))?)?",
+        r"(?: ?(?<a>[aApP])\.?[mM](?-u:\b)\.?|Z|(?<o>\+[01][0-9]:[0-9]{2}))?",
+    ))
+    .captures(text)?;
+    let has = |name| found.name(name).is_some();
+    if !(has("c") || has("p") || has("a")) || text[found[0].len()..].starts_with(|next: char| next.is_ascii_digit()) {
+        return None;
+    }
+    let hour: u32 = found["h"].parse().ok().filter(|hour| *hour <= 24)?;
+    let minute = found
+        .name("m")
+        .or(found.name("n"))
+        .map_or(Some(if has("half") { 30 } else { 0 }), |it| it.as_str().parse().ok().filter(|minute| *minute < 60))?;
+    let is_late = found
+        .name("a")
+        .map(|it| it.as_str().eq_ignore_ascii_case("p"))
+        .or(found.name("z").map(|it| matches!(it.as_str(), "下午" | "晚上" | "中午")));
+    let minutes = is_late.map_or(hour % 24, |is_late| hour % 12 + if is_late { 12 } else { 0 }) * 60 + minute;
+    let is_certain = is_late.is_some() || hour > 12 || found["h"].len() == 2;
+    let offset = found
+        .name("o")
+        .and_then(|it| Some(it.as_str()[1..3].parse::<u32>().ok()? * 60 + it.as_str()[4..].parse::<u32>().ok()?));
+    let in_utc = offset.map(|offset| (minutes + 2880 - offset) % 1440);
+    Some((
+        found[0].len(),
+        [minutes].into_iter().chain(in_utc).map(|minutes| Value::Time { minutes, is_certain }).collect(),
+    ))
+}
+
+fn code(text: &str) -> Option<Found> {
+    let is_part = |letter: char| letter.is_ascii_alphanumeric() || "-_.@".contains(letter);
+    let token = text[..text.find(|letter| !is_part(letter)).unwrap_or(text.len())].trim_end_matches(['.', '-', '_']);
+    if !token.starts_with(|first: char| first.is_ascii_alphanumeric())
+        || !token.contains(|letter: char| letter.is_ascii_digit() || letter == '@')
+    {
+        return None;
+    }
+    // "48GB", "24-month", "2.7e-4", "10-15" and "1h30m" are numbers.
+    let measure = re!(r"^[0-9]+(?:\.[0-9]+)?(?:[eE]-?[0-9]+|-([0-9]{1,4}(?:\.[0-9]+)?)[A-Za-z%]*|-[A-Za-z][-A-Za-z]*|([A-Za-z]+)(?:[0-9]+[ms])*)?$").captures(token);
+    let is_number = measure.is_some_and(|found| match (found.get(1), found.get(2).map(|it| it.as_str())) {
+        (Some(end), _) => !end.as_str().starts_with('0') && end.len() <= token.find('-').unwrap_or(0) + 1,
+        (_, Some(ending)) => {
+            units::named(ending).is_some()
+                || units::magnitude(ending).is_some() && ending != "B"
+                || matches!(ending, "st" | "nd" | "rd" | "th" | "x")
+        }
+        _ => {
+            !(token.starts_with('0') && token.len() > 2 && !token.contains('.'))
+                && (token.len() < 16 || token.contains('.'))
+        }
+    });
+    let is_money = token
+        .get(..3)
+        .is_some_and(|start| units::named(start).is_some_and(|unit| matches!(unit.dimension, Dimension::Money(_))))
+        && token[3..].starts_with(|it: char| it.is_ascii_digit());
+    let version = token
+        .strip_prefix(['v', 'V'])
+        .filter(|rest| rest.starts_with(|it: char| it.is_ascii_digit()) && rest.contains('.'));
+    (!is_number && !is_money).then(|| (token.len(), vec![Value::Code(version.unwrap_or(token).to_lowercase())]))
+}
+
+fn number(text: &str) -> Option<Found> {
+    if text.starts_with(|first: char| first.is_ascii_lowercase()) {
+        return None;
+    }
+    let found = re!(r"^(?<s>[-−])?(?:(?<c>[$€£¥￥]|US\$|[A-Z]{3}) ?)?(?<t>-)?(?<n>(?:[0-9]{1,3}(?:,[0-9]{3})+(?-u:\b)|[0-9]+)(?:\.(?<f>[0-9]+))?(?<e>[eE]-?[0-9]{1,3})?)").captures(text)?;
+    let currency = found
+        .name("c")
+        .map(|it| units::named(it.as_str()).filter(|unit| matches!(unit.dimension, Dimension::Money(_))).ok_or(()))
+        .transpose()
+        .ok()?;
+    let amount: f64 = found["n"].replace(',', "").parse().ok()?;
+    let exponent = found.name("e").and_then(|it| it.as_str()[1..].parse::<i32>().ok()).unwrap_or(0);
+    let step = 10f64.powi(exponent - found.name("f").map_or(0, |it| it.len().min(20) as i32));
+    let sign = if found.name("s").or(found.name("t")).is_some() { -1.0 } else { 1.0 };
+    Some(with_suffixes(text, found[0].len(), Number { amount: sign * amount, step, unit: currency, is_spelt: false }))
+}
+
+fn spelt_number(text: &str) -> Option<Found> {
+    let spelt = |amount: usize| Number { amount: amount as f64, step: 1.0, unit: None, is_spelt: true };
+    if !text.starts_with(|first: char| first.is_ascii()) {
+        let numeral =
+            re!(r"^([零一二两三四五六七八九十百]+)(?:[个条件家张次天周岁位名台笔元倍项种万]|分钟|小时|秒|年)")
+                .captures(text)?
+                .get(1)?
+                .as_str();
+        let (mut total, mut digit) = (0, 0);
+        for letter in numeral.chars().take(12) {
+            match letter {
+                '十' | '百' => total += std::mem::take(&mut digit).max(1) * if letter == '十' { 10 } else { 100 },
+                '两' => digit = 2,
+                _ => digit = "零一二三四五六七八九".chars().position(|it| it == letter)?,
+            }
+        }
+        return Some(with_suffixes(text, numeral.len(), spelt(total + digit)))
+            .filter(|(length, _)| total + digit != 1 || *length > numeral.len());
+    }
+    let word = |text: &str| {
+        text[..text.find(|letter: char| !letter.is_ascii_alphabetic()).unwrap_or(text.len())].to_ascii_lowercase()
+    };
+    let first = word(text);
+    let (length, amount) = match (SMALL.iter().position(|it| *it == first), TENS.iter().position(|it| *it == first)) {
+        (Some(amount), _) => (first.len(), amount),
+        (_, Some(tens)) => {
+            let second = text[first.len()..].strip_prefix(['-', ' ']).map(word).unwrap_or_default();
+            SMALL[..10]
+                .iter()
+                .position(|it| *it == second)
+                .map_or((first.len(), 20 + 10 * tens), |ones| (first.len() + 1 + second.len(), 20 + 10 * tens + ones))
+        }
+        _ if first == "twice" => (5, 2),
+        _ => return None,
+    };
+    // "One" is more often a pronoun than a count.
+    Some(with_suffixes(text, length, spelt(amount))).filter(|(end, _)| amount != 1 || *end > length)
+}
+
+/// Reads a magnitude and a unit after the digits.
+fn with_suffixes(text: &str, mut end: usize, mut number: Number) -> Found {
+    let words = |end: usize| {
+        let start = end + usize::from(text[end..].starts_with([' ', '-']));
+        let latin = re!(r"^(?:per cent|km/h|° ?[CF]|degrees (?:Celsius|Fahrenheit)|[A-Za-zµμ]+)")
+            .find(&text[start..])
+            .map(|found| found.as_str());
+        let others = text[start..]
+            .char_indices()
+            .take(3)
+            .map(move |(at, letter)| &text[start..start + at + letter.len_utf8()])
+            .collect::<Vec<_>>();
+        latin
+            .map_or(others.into_iter().rev().collect(), |latin| vec![latin])
+            .into_iter()
+            .map(move |word| (start + word.len(), word))
+    };
+    let is_money = number.unit.is_some();
+    let magnitude = |word: &str| {
+        units::magnitude(if is_money && word == "m" { "M" } else { word }).filter(|_| word != "B" || is_money)
+    };
+    if let Some((after, factor)) = words(end)
+        .take_while(|(_, word)| word.is_ascii() || units::named(word).is_none())
+        .find_map(|(after, word)| Some((after, magnitude(word)?)))
+    {
+        (end, number.amount, number.step) = (after, number.amount * factor, number.step * factor);
+    }
+    let unit = |word: &str| units::named(&word.replace("degrees ", "").replace("° ", "°"));
+    // The 1990s are a span of years, not of seconds.
+    if number.is_year() && number.amount % 10.0 == 0.0 && text[end..].starts_with('s') {
+        let span = if number.amount % 100.0 == 0.0 { 100.0 } else { 10.0 };
+        return (
+            end + 1,
+            vec![Value::Number(Number { amount: number.amount + span / 2.0 - 0.5, step: span, ..number })],
+        );
+    }
+    if let Some((after, unit)) = words(end)
+        .find_map(|(after, word)| Some((after, unit(word)?)))
+        .filter(|(_, unit)| !is_money || matches!(unit.dimension, Dimension::Money(_)))
+    {
+        let is_calendar_year = text[end..after].trim() == "年" && number.is_year();
+        (end, number.unit) = (after, Some(unit).filter(|_| !is_calendar_year));
+    } else if ["st", "nd", "rd", "th"].iter().any(|ending| text[end..].starts_with(ending)) {
+        end += 2;
+        if let Some(century) = re!(r"^[ -][cC]entury").find(&text[end..]) {
+            return (
+                end + century.len(),
+                vec![Value::Number(Number { amount: number.amount * 100.0 - 50.5, step: 100.0, ..number })],
+            );
+        }
+    }
+    (end, vec![Value::Number(number)])
+}

@@ -1,0 +1,291 @@
+//! Matches a claim's values to the right field of the right record.
+
+use super::claim::{Claim, Weights, total};
+use super::corpus::{Content, Corpus, Datum, Form, Passage};
+use super::quantity::{Bound, Number, Quantity, Value};
+use super::text::is_kin;
+use super::{Check, Citation, derive};
+
+/// A rival must fit the claim's words better than the match by this much.
+const MARGIN: f64 = 0.3;
+
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub enum Agreement {
+    /// After rounding or a change of unit.
+    Follows,
+    Same,
+}
+
+pub fn agreement(claimed: &Quantity, found: &Value) -> Option<Agreement> {
+    match (&claimed.value, found) {
+        (Value::Number(ours), Value::Number(theirs)) => {
+            let readings = ours.readings_of(theirs);
+            let is_near = |reading: &f64, slack: f64| (reading - ours.amount).abs() <= slack + 1e-9 * ours.amount.abs();
+            if readings.iter().any(|reading| is_near(reading, 0.0)) {
+                return Some(if is_near(&theirs.amount, 0.0) { Agreement::Same } else { Agreement::Follows });
+            }
+            let slack = match claimed.bound {
+                Bound::About => (roundness(ours) / 2.0)
+                    .min(0.1 * ours.amount.abs())
+                    .max(ours.step / 2.0)
+                    .max(0.02 * ours.amount.abs()),
+                Bound::Exactly if ours.is_spelt && ours.unit.is_none() => 0.0,
+                Bound::Exactly => ours.step / 2.0,
+                _ => return None,
+            };
+            // A bare "3" is not 3.4 of something else rounded.
+            let may_round =
+                ours.unit.is_some() || ours.step != 1.0 || claimed.bound == Bound::About || ours.amount.abs() >= 20.0;
+            readings
+                .iter()
+                .any(|reading| may_round && ours.amount != 0.0 && is_near(reading, slack))
+                .then_some(Agreement::Follows)
+        }
+        (Value::Number(ours), Value::Date { year: Some(year), .. }) => {
+            let is_within = ours.unit.is_none()
+                && ours.amount > 999.0
+                && (ours.amount - f64::from(*year)).abs() <= (ours.step / 2.0).min(50.0);
+            is_within.then_some(Agreement::Same)
+        }
+        (Value::Date { year, month, day }, Value::Date { year: their_year, month: their_month, day: their_day }) => {
+            let agrees = month == their_month
+                && (day.is_none() || day == their_day)
+                && (year.is_none() || their_year.is_none() || year == their_year);
+            agrees.then_some(Agreement::Same)
+        }
+        (Value::Time { minutes, is_certain }, Value::Time { minutes: theirs, .. }) => {
+            (minutes == theirs || !is_certain && minutes % 720 == theirs % 720).then_some(Agreement::Same)
+        }
+        (Value::Code(ours), Value::Code(theirs)) => {
+            (ours == theirs || theirs.split(['-', '_', '.', '@']).any(|part| part == ours)).then_some(Agreement::Same)
+        }
+        (Value::Number(ours), Value::Code(theirs)) if ours.unit.is_none() && ours.amount >= 100.0 => {
+            theirs.split(['-', '_']).any(|part| part.parse() == Ok(ours.amount)).then_some(Agreement::Same)
+        }
+        _ => None,
+    }
+}
+
+/// The place of the last digit that is not a zero.
+fn roundness(number: &Number) -> f64 {
+    (0..12)
+        .map(|power| number.step * 10f64.powi(power))
+        .take_while(|place| (number.amount / place - (number.amount / place).round()).abs() < 1e-9)
+        .last()
+        .unwrap_or(number.step)
+}
+
+/// Whether the two could be answers to one question.
+pub fn is_comparable(claimed: &Value, found: &Value) -> bool {
+    let shape = |code: &str| {
+        let mut shape: Vec<char> = code
+            .chars()
+            .map(|letter| {
+                if letter.is_ascii_digit() {
+                    '0'
+                } else if letter.is_alphabetic() {
+                    'a'
+                } else {
+                    letter
+                }
+            })
+            .collect();
+        shape.dedup();
+        shape
+    };
+    match (claimed, found) {
+        (Value::Number(ours), Value::Number(theirs)) => {
+            ours.dimension().zip(theirs.dimension()).is_none_or(|(one, other)| one.is_like(other))
+                && (ours.is_year() == theirs.is_year()
+                    || ours.unit.is_some()
+                    || !theirs.is_year()
+                    || ours.amount > 100.0)
+        }
+        (Value::Number(ours), Value::Date { year, .. }) => {
+            year.is_some() && (ours.is_year() || ours.step >= 10.0 && (999.0..2200.0).contains(&ours.amount))
+        }
+        (Value::Code(ours), Value::Code(theirs)) => shape(ours) == shape(theirs),
+        _ => std::mem::discriminant(claimed) == std::mem::discriminant(found),
+    }
+}
+
+/// Whether `found` is on the right side of a claimed bound. `None` if the claim is no inequality.
+pub fn within_bound(claimed: &Quantity, found: &Value) -> Option<bool> {
+    let (actual, limit) = match (&claimed.value, found) {
+        (Value::Number(ours), Value::Number(theirs)) => (*ours.readings_of(theirs).first()?, ours.amount),
+        (Value::Number(ours), Value::Date { year, .. }) => (f64::from((*year)?), ours.amount),
+        (Value::Time { minutes, .. }, Value::Time { minutes: theirs, .. }) => (f64::from(*theirs), f64::from(*minutes)),
+        (ours, theirs) => (theirs.day_number()?, ours.day_number()?),
+    };
+    claimed.bound.admits(actual, limit)
+}
+
+#[derive(Clone, Copy)]
+struct Candidate<'c> {
+    index: usize,
+    passage: &'c Passage,
+    datum: &'c Datum,
+    /// How well its field's name fits the words beside the claimed value.
+    label: f64,
+    /// That, and how well its record fits the rest.
+    fit: f64,
+}
+
+impl<'c> Candidate<'c> {
+    fn new(corpus: &'c Corpus, index: usize, datum: &'c Datum, weights: &Weights, noun: Option<&str>) -> Self {
+        let passage = &corpus.passages[index];
+        let in_label = |term: &str| datum.label.iter().any(|label| is_kin(label, term));
+        let counts_the_same = noun.is_some_and(|noun| {
+            datum.noun.as_deref().map_or(datum.field.is_some() && in_label(noun), |theirs| is_kin(theirs, noun))
+        });
+        let label = total(weights, in_label) + f64::from(counts_the_same);
+        // The names of a record's other fields say nothing about which record it is.
+        let is_a_key = |term: &str| {
+            passage.fields.iter().any(|field| field.key_terms.iter().any(|key| key == term))
+                && !passage.fields.iter().any(|field| field.terms.iter().any(|it| it == term))
+        };
+        let record = total(weights, |term| !in_label(term) && passage.has(term) && !is_a_key(term));
+        // Of two fields that both fit, the one with no words left over is meant.
+        let spare = datum.field.map_or(0, |field| {
+            passage.fields[field].key_terms.iter().filter(|key| !weights.keys().any(|term| is_kin(key, term))).count()
+        });
+        Self { index, passage, datum, label, fit: label + record - 0.02 * spare as f64 }
+    }
+
+    fn cite(&self) -> Citation {
+        Citation { passage: self.index, field: self.datum.field }
+    }
+}
+
+fn best<'c>(candidates: impl Iterator<Item = Candidate<'c>>) -> Option<Candidate<'c>> {
+    candidates.reduce(|best, next| if next.fit > best.fit { next } else { best })
+}
+
+pub fn check(corpus: &Corpus, claim: &Claim, quantity: &Quantity, relevant: &[usize]) -> Check {
+    let (weights, noun) = (claim.weights(&quantity.span), claim.noun_after(quantity));
+    let data = |index: usize| corpus.passages[index].data.iter().map(move |datum| (index, datum));
+    let candidate = |(index, datum)| Candidate::new(corpus, index, datum, &weights, noun);
+    let agrees = |(_, datum): &(usize, &Datum)| agreement(quantity, &datum.value).is_some();
+    let elsewhere = (0..corpus.passages.len()).flat_map(data).filter(agrees).take(200);
+    let matched = best(relevant.iter().copied().flat_map(data).filter(agrees).chain(elsewhere).map(candidate));
+
+    let segment = claim.segment_at(quantity.span.start);
+    let is_claimed_too = |datum: &Datum| {
+        let is_near =
+            |other: &&Quantity| segment.contains(&other.span.start) || !matches!(other.value, Value::Number(_));
+        claim.quantities.iter().filter(is_near).any(|other| agreement(other, &datum.value).is_some())
+    };
+    let rivals = relevant
+        .iter()
+        .copied()
+        .flat_map(data)
+        .filter(|(_, datum)| is_comparable(&quantity.value, &datum.value) && !is_claimed_too(datum));
+    let rival = best(rivals.map(candidate).filter(|rival| answers_the_same(claim, quantity, rival, matched.as_ref())));
+
+    let derived = derive::check(corpus, claim, quantity, relevant);
+    let is_outdone = |matched: &Candidate| rival.is_some_and(|rival| rival.fit > matched.fit + MARGIN);
+    match (matched, derived, rival) {
+        (Some(matched), derived, _)
+            if !is_outdone(&matched) && (matched.label >= 0.8 || !matches!(derived, Some(Check::Contradicted(_)))) =>
+        {
+            match agreement(quantity, &matched.datum.value) {
+                Some(Agreement::Same) => Check::Stated(matched.cite()),
+                _ => Check::Follows(matched.cite()),
+            }
+        }
+        (_, Some(derived), _) => derived,
+        (None, ..)
+            if relevant.iter().take(3).any(|index| {
+                corpus.passages[*index].setting.values.iter().any(|value| agreement(quantity, value).is_some())
+            }) =>
+        {
+            Check::Given
+        }
+        (_, _, Some(rival)) if within_bound(quantity, &rival.datum.value) == Some(true) => Check::Follows(rival.cite()),
+        (_, _, Some(rival)) if !is_left_null(corpus, relevant, &weights, rival.label) => {
+            Check::Contradicted(rival.cite())
+        }
+        _ => Check::Absent,
+    }
+}
+
+/// Whether a different value is the evidence's answer to what the claim answers.
+fn answers_the_same(claim: &Claim, quantity: &Quantity, rival: &Candidate, matched: Option<&Candidate>) -> bool {
+    let (passage, datum) = (rival.passage, rival.datum);
+    let has_unit = |value: &Value| !matches!(value, Value::Number(number) if number.unit.is_none());
+    let is_same_kind = has_unit(&quantity.value) && has_unit(&datum.value) && !matches!(quantity.value, Value::Code(_));
+    if passage.form == Form::Record {
+        let is_its_only_one = passage
+            .data
+            .iter()
+            .filter(|other| {
+                is_comparable(&quantity.value, &other.value) && has_unit(&other.value) == has_unit(&datum.value)
+            })
+            .count()
+            == 1;
+        let is_twin = matched.is_some_and(|matched| {
+            matched.passage.key_of(matched.datum) == passage.key_of(datum) && matched.index != rival.index
+        });
+        // An id that the evidence lacks names another thing; it is no wrong value of this one.
+        let is_subject = matches!(&quantity.value, Value::Code(code) if code.contains(char::is_alphabetic))
+            && matched.is_none()
+            && claim.tokens.iter().filter(|token| token.span.end <= quantity.span.start).count() < 2;
+        let is_unitless_guess =
+            has_unit(&quantity.value) != has_unit(&datum.value) && matches!(datum.value, Value::Number(_));
+        let counts_something_else =
+            claim.noun_after(quantity).is_some_and(|noun| !passage.has(noun) && !claim.context.contains(noun))
+                && !is_same_kind;
+        let is_all_known = claim
+            .tokens_in(&claim.segment_at(quantity.span.start))
+            .filter(|token| {
+                token.is_content() && !super::claim::overlap(&token.span, &quantity.span) && !passage.has(&token.term)
+            })
+            .count()
+            <= 1;
+        return !is_subject
+            && (rival.label >= 0.8 && !counts_something_else
+                || is_twin
+                || is_its_only_one
+                    && rival.fit >= 0.8
+                    && !is_unitless_guess
+                    && is_all_known
+                    && (is_same_kind || !counts_something_else));
+    }
+    let counts_the_same =
+        datum.noun.as_deref().zip(claim.noun_after(quantity)).is_some_and(|(theirs, ours)| is_kin(theirs, ours));
+    let segment = claim.segment_at(quantity.span.start);
+    let words: Vec<_> = claim.content().filter(|token| segment.contains(&token.span.start)).collect();
+    let is_covered =
+        3 * words.iter().filter(|token| passage.has(&token.term) || claim.context.contains(&token.term)).count()
+            >= 2 * words.len();
+    match matched {
+        None => {
+            is_covered
+                && (counts_the_same
+                    || rival.label >= 0.8
+                        && (is_same_kind || datum.noun.is_none() || claim.noun_after(quantity).is_none()))
+        }
+        // In prose, a true value is misplaced only between sentences of one pattern.
+        Some(matched) => {
+            let shared = passage
+                .terms
+                .iter()
+                .filter(|term| matched.passage.terms.contains(*term) && term.contains(char::is_alphabetic))
+                .count();
+            let is_parallel = 5 * shared >= 2 * passage.sequence.len().max(matched.passage.sequence.len())
+                && passage.sequence.len() <= 24;
+            let is_same_slot = datum.noun == matched.datum.noun || matched.index == rival.index && counts_the_same;
+            matched.passage.form == Form::Sentence && is_parallel && is_covered && is_same_slot
+        }
+    }
+}
+
+/// The field that the claim speaks of is null, so the evidence is silent on it.
+fn is_left_null(corpus: &Corpus, relevant: &[usize], weights: &Weights, rival_label: f64) -> bool {
+    let mut nulls = relevant
+        .iter()
+        .flat_map(|index| &corpus.passages[*index].fields)
+        .filter(|field| field.content == Content::Null);
+    nulls
+        .any(|field| total(weights, |term| field.key_terms.iter().any(|key| is_kin(key, term))) >= rival_label.max(0.8))
+}

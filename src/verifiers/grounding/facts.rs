@@ -1,0 +1,119 @@
+//! Splits an answer (prose, lists, tables) into the facts that it states.
+
+use crate::pattern::re;
+use crate::verifiers::claims::text::{self, sentences};
+
+#[derive(Clone, Debug)]
+pub struct Fact {
+    pub text: String,
+    /// What came before it, which says what "it" is.
+    pub context: String,
+    pub is_critical: bool,
+}
+
+pub fn split(answer: &str) -> Vec<Fact> {
+    let mut facts: Vec<Fact> = Vec::new();
+    let (mut heading, mut columns, mut in_advice) = (String::new(), Vec::<String>::new(), false);
+    for line in
+        answer.lines().map(str::trim).filter(|line| line.contains(char::is_alphanumeric) && !line.starts_with("```"))
+    {
+        let marker = re!(r"^(?:[-*•+]\s+|[0-9]{1,3}(?:[.)]\s+|、)|#+\s+|>\s*|(?i:step) [0-9]+[:.]\s*)+")
+            .find(line)
+            .map_or("", |found| found.as_str());
+        let plain = re!(r"\[([^\]]+)\]\([^)]*\)")
+            .replace_all(&line[marker.len()..], "$1")
+            .replace("**", "")
+            .replace('`', "")
+            .replace('\u{a0}', " ");
+        if line.starts_with('|') {
+            let cells: Vec<String> = plain.trim_matches('|').split('|').map(|cell| cell.trim().to_owned()).collect();
+            if columns.is_empty() {
+                columns = cells;
+                continue;
+            }
+            let said = columns.iter().zip(&cells).skip(1).filter(|(_, cell)| cell.contains(char::is_alphanumeric));
+            facts.extend(said.map(|(column, cell)| Fact {
+                text: cell_in_words(&cells[0], column, cell),
+                context: format!("{heading} {}", columns[0]),
+                is_critical: true,
+            }));
+            continue;
+        }
+        columns.clear();
+        let is_item = !marker.is_empty() && !marker.starts_with('#');
+        let mut previous =
+            if is_item { heading.clone() } else { facts.last().map(|last| last.text.clone()).unwrap_or_default() };
+        for sentence in sentences(&plain) {
+            let is_heading = sentence.ends_with([':', '：']) || marker.starts_with('#');
+            if is_heading || !is_item {
+                in_advice = is_heading
+                    && re!(r"(?i)recommend|suggest|next steps|you (could|can|may|might)|建议").is_match(sentence);
+            }
+            if is_heading {
+                heading = sentence.to_owned();
+            }
+            let has_a_value = sentence.contains(|letter: char| letter.is_ascii_digit())
+                && !sentence.contains("words")
+                && !sentence.contains("assage")
+                || re!(r"(?i)^(there are )?(two|three|four|five) [a-z]+ (are|were|have)").is_match(sentence);
+            if is_heading && !has_a_value || is_item && in_advice {
+                continue;
+            }
+            for part in parts(sentence).into_iter().filter_map(statement) {
+                let is_critical = !re!(r"(?i)^(overall|in (summary|conclusion|short)|that('s| is) (good|great|all)|good news|this is (good|great))").is_match(&part) || has_a_value;
+                facts.push(Fact { text: part.clone(), context: std::mem::replace(&mut previous, part), is_critical });
+            }
+        }
+    }
+    facts
+}
+
+fn cell_in_words(row: &str, column: &str, cell: &str) -> String {
+    let unit = re!(r"^(.*?)\s*[(（]([^)）]+)[)）]$")
+        .captures(column)
+        .filter(|_| cell.ends_with(|last: char| last.is_ascii_digit()));
+    unit.map_or_else(|| format!("{row} {column}: {cell}"), |found| format!("{row} {}: {cell} {}", &found[1], &found[2]))
+}
+
+/// The independent clauses of a compound sentence.
+fn parts(sentence: &str) -> Vec<&str> {
+    let joints = re!(
+        r"(?:; |, (?:but|so|while|whereas|although) |, and (?:it|they|there|he|she|you|I|we|the [a-z]+(?: [a-z]+)? (?:is|are|was|were|has|have)) |，(?:但是?|建议|请))"
+    );
+    let (mut parts, mut start) = (Vec::new(), 0);
+    for joint in joints.find_iter(sentence) {
+        let is_long = |part: &str| part.split(' ').count() >= 3 || part.contains(text::is_han);
+        if is_long(&sentence[start..joint.start()]) && is_long(&sentence[joint.end()..]) {
+            parts.push(&sentence[start..joint.start()]);
+            start = joint.start()
+                + re!(r"^(?:; |, [a-z]+ |，(?:但是?)?)").find(joint.as_str()).map_or(0, |found| found.len());
+        }
+    }
+    parts.push(&sentence[start..]);
+    parts
+}
+
+/// What is stated, without its lead-in. `None` for greetings, questions, advice and admissions of not knowing.
+fn statement(part: &str) -> Option<String> {
+    let lead_in = re!(concat!(
+        r"(?i)^(?:(?:yes|no|sure|certainly|of course|unfortunately|sorry|hi|hello|okay|however|additionally|also|therefore|finally|good news|note|",
+        r"i'm sorry|i apologi[sz]e|(?:based on|according to|as per) (?:the |your )?[^,]{0,50}|是的|好的|抱歉|您好|你好|根据[^，]{0,12})[,!:，！] ?(?:but )?)+",
+    ));
+    let said = lead_in.replace(part.trim(), "");
+    let said = re!(r"(?i) ?\((?:see |from |source: )?passages? [^)]*\)|\[[0-9, ]+\]").replace_all(&said, "");
+    let is_talk = re!(concat!(
+        r"(?i)[?？]\W*$|^(?:hi|hello|hey|dear|thanks|thank you|good (?:morning|afternoon|evening|luck|news\W*$)|sure|certainly|of course|sorry\W*$|you're welcome|happy to|glad to|great question|enjoy|have a )",
+        r"|^(?:please|let me|let us|feel free|consider|try|here(?:'s| is| are)[^0-9:]*$|(?:i |we )?hope|if you(?:'d| would| need| want| have| like| can)[^,]*, (?:please|i |let|feel|just))",
+        r"|^(?:i|we)(?:'d| would| can| could| also| strongly|'ll| will)* (?:recommend|suggest|advise|be happy|help|gladly|look into|check again|try again)|^you (?:may|might) (?:want|wish|like)|^you (?:should|could) |^it(?:'s| is| may be| would be) (?:best|worth|a good idea|advisable|wise)",
+        r"|(?-u:\b)(?:i|we)(?:'m| am| are| was| were| do| did| have| could| can)?(?: ?n[o'’]t| unable| not able|'t| no)(?: been able)?(?: to)? (?:know|sure|have (?:any|enough|that|the|access|info)|tell|say|confirm|determine|verify|answer|provide|information|certain|retrieve|get|check|access)",
+        r"|unable to (?:answer|determine|confirm|provide)|(?:passages?|context|data|sources?|results?|article) (?:provided )?(?:do(?:es)? ?n[o']t|did ?n[o']t) (?:contain|provide|mention|specify|say|include|give|state)|no (?:specific |further )?(?:information|mention) (?:is |was )?(?:about|on|of|regarding|provided|available|in)",
+        r"|^(?:您好|你好|谢谢|感谢|建议|请|如有|如需|如果您|希望|祝)|(?:无法|不能)(?:确定|确认|回答)|不知道|不清楚",
+    ));
+    let has_content = text::tokens(&said).iter().any(|token| token.kind != text::Kind::Light);
+    // A greeting or a request does not shelter the values after it.
+    let shelters_a_value = !said.trim_end().ends_with(['?', '？'])
+        && re!(r"(?i)^(?:hi|hello|hey|dear|thanks|thank you|sure|please note|please be aware|here(?:'s| is)).*[0-9]")
+            .is_match(&said)
+        && !said.contains("words");
+    (has_content && (!is_talk.is_match(&said) || shelters_a_value)).then(|| said.trim().to_owned())
+}
