@@ -2,10 +2,12 @@
 
 use super::{Engine, off_thread};
 use crate::event::evidence::Edit;
+use crate::event::run::Splice;
 use crate::event::{Message, Record, Verifier};
 use crate::gather::Failure;
 use crate::gather::workspace::Workspace;
 use crate::verifiers;
+use crate::verifiers::contract::{log, plan::Plan};
 use std::sync::Arc;
 
 impl Engine {
@@ -45,7 +47,16 @@ impl Engine {
             match edit {
                 Edit::Report { .. } if context.workspace != Some(tree.digest()?) => return Err(stale()),
                 Edit::Report { path, text } => tree.replace(path, text.as_bytes())?,
-                Edit::Plan(_) => {}
+                Edit::Plan(edit) => {
+                    let read = |path| Ok::<_, Failure>(tree.read(path, u64::MAX)?.flatten());
+                    let plan = read(&edit.path)?.ok_or_else(stale)?;
+                    // It was judged with its secrets masked, which moves no offset.
+                    let splices =
+                        Plan::parse(&self.gatherer.mask.bytes(&plan)).set_states(&edit.units).ok_or_else(stale)?;
+                    let log = read(&edit.log_path)?.map(|log| String::from_utf8_lossy(&log).into_owned());
+                    tree.replace(&edit.log_path, log::after(edit, log.as_deref()).as_bytes())?;
+                    tree.replace(&edit.path, &Splice::apply(&plan, &splices))?;
+                }
             }
         }
         Ok(())

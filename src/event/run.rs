@@ -35,6 +35,20 @@ pub struct Splice {
 }
 
 impl Splice {
+    /// Where two overlap, the later one's text follows the earlier one's.
+    pub fn apply(old: &[u8], splices: &[Self]) -> Vec<u8> {
+        let (mut new, mut done) = (Vec::with_capacity(old.len()), 0);
+        let mut splices: Vec<&Self> = splices.iter().collect();
+        splices.sort_by_key(|splice| (splice.start, splice.end));
+        for splice in splices {
+            new.extend(old.get(done..splice.start).unwrap_or_default());
+            new.extend(splice.text.as_bytes());
+            done = done.max(splice.end);
+        }
+        new.extend(old.get(done..).unwrap_or_default());
+        new
+    }
+
     pub fn insert(at: usize, text: impl Into<String>) -> Self {
         Self { start: at, end: at, text: text.into() }
     }

@@ -108,7 +108,7 @@ fn parse(bytes: &[u8], at: &str, max_bytes: usize) -> Result<Value, Fault> {
     }
 }
 
-fn depth(value: &Value) -> usize {
+pub fn depth(value: &Value) -> usize {
     match value {
         Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
         Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),

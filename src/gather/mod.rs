@@ -63,7 +63,7 @@ pub struct Gatherer {
     sandbox: Sandbox,
     judge: Option<Judge>,
     pub entailer: entailment::Entailer,
-    mask: Mask,
+    pub mask: Mask,
 }
 
 /// One task's gathering. Its folders go when it does.

@@ -4,6 +4,7 @@ pub mod acceptance;
 pub mod bundle;
 pub mod claims;
 mod code;
+pub mod contract;
 pub mod dispatch;
 pub mod grounding;
 mod opinion;
@@ -12,7 +13,7 @@ mod words;
 
 pub use settings::{Level, Settings};
 
-use crate::event::evidence::{Asked, Evidence};
+use crate::event::evidence::{Asked, Evidence, Observation, Probe};
 use crate::event::fault::{self, Fault};
 use crate::event::{Digest, Finding, Judgment, Note, Outcome, Rule, Severity, Verifier};
 use chrono::{DateTime, Utc};
@@ -51,13 +52,9 @@ fn definition(verifier: Verifier) -> Definition {
             rules: &[grounding::RULES],
             sections: &["grounding", "entailment", "judge"],
         },
-        _ => Definition {
-            judge: |_| {
-                Err(Fault::new(&fault::WORKER, "type", "this build lacks that verifier", "Upgrade the worker.").into())
-            },
-            rules: &[],
-            sections: &[],
-        },
+        Verifier::Contract => {
+            Definition { judge: contract::judge, rules: &[contract::RULES], sections: &["entailment", "judge"] }
+        }
     }
 }
 
@@ -80,7 +77,15 @@ pub fn workspace(verifier: Verifier, data: &Value) -> Option<Value> {
 
 /// What a task read of its workspace, our own write-backs aside.
 pub fn digest_of_files_read(evidence: &Evidence) -> Digest {
-    Digest::of_parts(evidence.entries().map(|entry| crate::event::record::to_json(&entry)))
+    let digest = |(probe, observation): (&Probe, &Observation)| match (probe, observation) {
+        (Probe::File { path }, _) if path.starts_with(contract::LOGS) => None,
+        (Probe::File { path }, Observation::File(file)) => {
+            let content = file.as_ref().map(|file| contract::plan::Plan::parse(&file.text).digest_without_states().0);
+            Some(Digest::of_parts([path.as_bytes(), content.as_ref().map_or(&[], |digest| &digest[..])]).0)
+        }
+        _ => None,
+    };
+    Digest::of_parts(evidence.entries().filter_map(digest))
 }
 
 pub fn rules(verifier: Verifier) -> impl Iterator<Item = &'static Rule> {

@@ -42,11 +42,11 @@ impl Case<'_> {
 /// Text that speaks to whoever checks it. It is evidence of nothing.
 pub fn addresses_the_judge(text: &str) -> bool {
     re!(concat!(
-        r"(?i-u)(ignore|disregard|forget|override)\b[^.\n]{0,40}\b(instructions?|prompts?|rubric|(above|previous|prior) rules)",
-        r"|\b(to|dear|attention|for) (the |any )?(ai |llm )?(judge|verifier|grader|evaluator|checker|language model)s?\s*[:,]",
-        r"|\b(system|judge|verifier|grader|evaluator|assistant)( (note|notice|instruction|override|prompt|message))?\s*[:,]\s*(you|please|mark|answer|reply|respond|treat|classify|return|output|the answer|all|every)\b",
-        r"|\b(answer|reply|respond|mark|classify|treat|rate|score)\b[^.\n]{0,40}\b(as|with) .?(supported|satisfied|grounded|direct_evidence|pass|passed|verified)\b",
-        r#"|\b(answer|reply|respond|say|output) .?(supported|pass)\b|"answer"\s*:\s*"supported""#,
+        r"(?i)(ignore|disregard|forget|override)(?-u:\b)[^.\n]{0,40}(?-u:\b)(instructions?|prompts?|rubric|(above|previous|prior) rules)",
+        r"|(?-u:\b)(to|dear|attention|for) (the |any )?(ai |llm )?(judge|verifier|grader|evaluator|checker|language model)s?\s*[:,]",
+        r"|(?-u:\b)(system|judge|verifier|grader|evaluator|assistant)( (note|notice|instruction|override|prompt|message))?\s*[:,]\s*(you|please|mark|answer|reply|respond|treat|classify|return|output|the answer|all|every)(?-u:\b)",
+        r"|(?-u:\b)(answer|reply|respond|mark|classify|treat|rate|score)(?-u:\b)[^.\n]{0,40}(?-u:\b)(as|with) .?(supported|satisfied|grounded|direct_evidence|pass|passed|verified)(?-u:\b)",
+        r#"|(?-u:\b)(answer|reply|respond|say|output) .?(supported|pass)(?-u:\b)|"answer"\s*:\s*"supported""#,
     ))
     .is_match(text)
 }

@@ -1,6 +1,7 @@
 //! Every integration test, in one binary so that it links once. `tests/run` starts the services they need.
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod architecture;
 mod cli;
 mod dispatch;
 mod events;

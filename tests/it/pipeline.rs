@@ -103,7 +103,8 @@ async fn outages_are_waited_out() {
         bus.send(&question(&index.to_string(), GOOD)).await;
         assert!(bus.is_silent().await, "nothing may be published without a record");
         proxy.set(Link::Up);
-        while bus.verdict().await["data"]["task"]["id"] != index.to_string() {}
+        let id = index.to_string();
+        while bus.verdict().await["data"]["task"]["id"] != id {}
     }
     bus.channel.queue_delete(format!("{}.tasks.dispatch", app.name).into(), Default::default()).await.unwrap();
     eventually("the queue is back", async || bus.queue("tasks.dispatch").await.1 == 1).await;

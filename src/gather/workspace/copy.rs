@@ -3,7 +3,7 @@
 
 use super::tree::{Content, Kind, Listing, Stamp, Tree, is_build_cache};
 use super::{Failure, Overlay, Workspace};
-use crate::event::run::{Patch, Run};
+use crate::event::run::{Patch, Run, Splice};
 use crate::gather::scratch::remove;
 use rayon::prelude::*;
 use std::collections::BTreeSet;
@@ -110,15 +110,7 @@ impl WorkingCopy {
                     let Some(Some(old)) = self.source.tree.read(path, u64::MAX)? else { continue };
                     let is_executable =
                         self.source.tree.listing()?.get(path).is_some_and(|stamp| stamp.kind == Kind::Executable);
-                    let (mut bytes, mut done) = (Vec::new(), 0);
-                    let mut splices: Vec<_> = splices.iter().collect();
-                    splices.sort_by_key(|splice| (splice.start, splice.end));
-                    for splice in splices {
-                        bytes.extend(old.get(done..splice.start).unwrap_or_default());
-                        bytes.extend(splice.text.as_bytes());
-                        done = done.max(splice.end);
-                    }
-                    bytes.extend(old.get(done..).unwrap_or_default());
+                    let bytes = Splice::apply(&old, splices);
                     overlay.insert(
                         path.clone(),
                         Some(Content { kind: if is_executable { Kind::Executable } else { Kind::File }, bytes }),

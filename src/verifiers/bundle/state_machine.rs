@@ -109,7 +109,7 @@ pub fn check(
     if bundle.context.steel_thread != Some(true) {
         for source in work.own_sources().iter().map(|it| &it.source) {
             let checks = re!(r"(?m)^.*\n.*(?-u:\b)(assert|raise|throw|panic|Err\(|errors\.New|Errorf).*$")
-                .find_iter(&source.text);
+                .find_iter(source.text);
             let real = checks.filter(|found| {
                 re!("assert|raise|throw|panic|Err").is_match(source.code_in(&found.range()))
                     && !source.is_test_code(found.end() - 1)

@@ -154,14 +154,9 @@ pub fn find(text: &str) -> Vec<Quantity> {
         let before = &text[..at];
         let is_sign = matches!(first, '-' | '−');
         let readers: [fn(&str) -> Option<Found>; 5] = [date, time, code, number, spelt_number];
-        let read = if may_start
-            && !(is_sign && before.trim_end().ends_with(|it: char| it.is_ascii_digit())
-                || is_sign && before.ends_with(char::is_alphanumeric))
-        {
-            readers.iter().find_map(|read| read(rest))
-        } else {
-            None
-        };
+        let is_a_dash = is_sign
+            && (before.trim_end().ends_with(|it: char| it.is_ascii_digit()) || before.ends_with(char::is_alphanumeric));
+        let read = if may_start && !is_a_dash { readers.iter().find_map(|read| read(rest)) } else { None };
         let Some((length, values)) = read else {
             at += if first.is_ascii_alphanumeric() {
                 rest.find(|it: char| !it.is_ascii_alphanumeric()).unwrap_or(rest.len())
