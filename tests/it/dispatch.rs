@@ -1,24 +1,7 @@
+use crate::support::engine::judge;
 use crate::support::{App, GOOD, assert_verdict, event, project, question, rules, seeded};
 use proptest::prelude::*;
 use serde_json::{Value, json};
-use std::sync::{Arc, LazyLock};
-use umpired::config::Config;
-use umpired::engine::{Engine, Identity, Step};
-use umpired::event::Message;
-
-static ENGINE: LazyLock<Arc<Engine>> = LazyLock::new(|| Engine::new(Config::defaults().unwrap().engine));
-
-/// For events that need no evidence.
-pub fn judge_bytes(body: &[u8]) -> Value {
-    match ENGINE.begin(ENGINE.read(Message { body: body.to_vec(), ..Default::default() }, Identity::OfTheWork)) {
-        Step::Done(record) => serde_json::from_slice(&record.verdict).unwrap(),
-        Step::NeedsEvidence(_) => panic!("it needs evidence"),
-    }
-}
-
-pub fn judge(event: &Value) -> Value {
-    judge_bytes(event.to_string().as_bytes())
-}
 
 fn plan(data: Value) -> Value {
     judge(&event("dispatch", "1", data))

@@ -1,4 +1,4 @@
-use crate::dispatch::{judge, judge_bytes};
+use crate::support::engine::{judge, judge_bytes};
 use crate::support::{GOOD, assert_verdict, event, question, seeded};
 use base64::Engine as _;
 use proptest::prelude::*;

@@ -97,7 +97,7 @@ fn no_such_revision(revision: &str, at: &str) -> Failure {
 }
 
 fn check_revision(revision: &str, at: &str) -> Result<(), Fault> {
-    match re!(r"^[\w][\w./~^+@#-]{0,255}$").is_match(revision) {
+    match re!(r"^\w[\w./~^+@#-]*$").is_match(revision) && revision.len() <= 255 {
         true => Ok(()),
         false => Err(Fault::malformed(at, format!("{revision:?} is not a commit id, branch or tag"))),
     }

@@ -16,7 +16,7 @@ pub fn parse(text: &str) -> Result<Terms, String> {
             in_fence = !in_fence;
         } else if let Some(found) = re!(r"^(#+)\s+\**(.*)").captures(line).filter(|_| !in_fence) {
             let name =
-                re!(r"(?i)^([ABF]|P(?:_?[a-z]+)?)\s*[:：—–-]").captures(&found[2]).map(|name| name[1].to_lowercase());
+                re!(r"(?i)^([ABF]|P(?:_[a-z]+|pre|post)?)\s*[:：—–-]").captures(&found[2]).map(|name| name[1].to_lowercase());
             if name.is_some() || found[1].len() <= section_level {
                 let is_pre = name.as_ref().is_some_and(|name| name.starts_with('p'))
                     && found[2].to_lowercase().contains("precondition");
@@ -39,6 +39,11 @@ pub fn parse(text: &str) -> Result<Terms, String> {
             }
         }
     }
+    let parts = |condition: &Condition| match condition.text.contains("`; `") {
+        true => condition.text.split("; ").map(|text| Condition { text: text.into(), ..*condition }).collect(),
+        false => vec![condition.clone()],
+    };
+    terms.conditions = terms.conditions.iter().flat_map(parts).collect();
     let [input, output] = declarations.map(|lines| {
         lines
             .into_iter()
@@ -111,15 +116,12 @@ fn fields(
                 },
             );
         }
-        let range = re!(r"([\[(])\s*(-?[0-9.]+|-∞)\s*,\s*(-?[0-9.]+|∞)\s*([\])])")
-            .captures(comment)
-            .filter(|found| !re!(r"(?i)typical|usual|e\.g|example").is_match(&comment[..found.get_match().start()]));
         if let Some(range) =
-            range.filter(|_| re!(r"(?i)int|num|float|dec|[ℕℤℝ]").is_match(&parts[3]) && !parts[3].contains('['))
+            range_in(comment).filter(|_| re!(r"(?i)int|num|float|dec|[ℕℤℝ]").is_match(&parts[3]) && !parts[3].contains('['))
         {
             let guard = if kind.is_optional() { format!("{path}{name} ≠ ⊥ ⟹ ") } else { String::new() };
             ranges.push(Condition {
-                text: format!("{guard}{path}{name} ∈ {}", &range[0]),
+                text: format!("{guard}{path}{name} {range}"),
                 is_of_input: false,
                 is_binding: true,
             });
@@ -140,4 +142,15 @@ fn refine(kind: &mut Type, closer: &Type) {
         Type::Union(kinds) => refine(&mut kinds[0], closer),
         _ => *kind = closer.clone(),
     }
+}
+
+/// The right side of a predicate, from `[0, 1)`, `0-100`, `between 1 and 5` or `≥ 0`.
+fn range_in(comment: &str) -> Option<String> {
+    let firm = re!(r"(?i)typical|usual|e\.g|example").find(comment).map_or(comment, |hedge| &comment[..hedge.start()]);
+    if let Some(interval) = re!(r"[\[(]\s*(-?[0-9.]+|-∞)\s*,\s*(-?[0-9.]+|∞)\s*[\])]").find(firm) {
+        return Some(format!("∈ {}", interval.as_str()));
+    }
+    let ends = re!(r"(?i)(?:^|[,;(:]|range|from|between|scale)\s*(-?[0-9]+(?:\.[0-9]+)?)\s*(?:-|–|\.\.|to|and)\s*(-?[0-9]+(?:\.[0-9]+)?)\s*(?:$|[%,;)]|inclusive)").captures(firm);
+    let bound = || re!(r"(?i)(?:^|[,;(]|must be)\s*((?:[≤≥]|[<>]=?)\s*-?[0-9]+(?:\.[0-9]+)?)\s*(?:$|[,;)])").captures(firm).map(|found| found[1].to_owned());
+    ends.map(|found| format!("∈ [{}, {}]", &found[1], &found[2])).or_else(bound)
 }

@@ -219,7 +219,7 @@ impl<'a> Parser<'a> {
             };
         }
         // A remark such as `(in cents)`.
-        self.at += re!(r"^ +\([^()*≤≥<>=\n]{1,200}\)").find(&self.text[self.at..]).map_or(0, |found| found.len());
+        self.at += re!(r"^ *\([^()*≤≥<>=\n]{1,200}\)").find(&self.text[self.at..]).map_or(0, |found| found.len());
         Ok(kind)
     }
 

@@ -1,7 +1,10 @@
 //! One test app: its own folder, schema and broker prefix.
 
 pub mod bus;
+pub mod engine;
+pub mod http;
 pub mod proxy;
+pub mod tasks;
 
 use serde_json::{Value, json};
 use sqlx::AssertSqlSafe;

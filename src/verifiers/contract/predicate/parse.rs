@@ -96,7 +96,11 @@ impl<'a> Parser<'a> {
                     self.at += 1;
                     Expr::Call(format!("is_{test}"), vec![left])
                 }
-                Some(Token::Symbol("if")) if weakest <= 2 => {
+                Some(Token::Symbol("⊥")) if weakest <= COMPARISON => {
+ self.at += 1;
+ Expr::Call("is_absent".into(), vec![left])
+}
+Some(Token::Symbol("if")) if weakest <= 2 => {
                     self.at += 1;
                     binary(self.expression(3)?, Operator::Implies, left)
                 }

@@ -6,7 +6,7 @@ use crate::verifiers::claims::claim::Claim;
 use crate::verifiers::contract::clause::Standing;
 use std::ops::Range;
 
-fn exits(text: &str) -> impl Iterator<Item = (Range<usize>, Option<u32>)> {
+pub(super) fn exits(text: &str) -> impl Iterator<Item = (Range<usize>, Option<u32>)> {
     let pattern = re!(
         r"(?i)(?:exit(?:s|ed|ing)?(?: with)?(?: an?)?(?: (?:exit )?(?:code|status))?(?: of| was| is)?|return(?:s|ed)? (?:exit )?(?:status|code)|(?:with )?exit (?:code|status)|退出码为?)[ :=`]*(?:([0-9]{1,3})(?-u:\b)|(zero|cleanly)|non-?zero)"
     );

@@ -23,11 +23,14 @@ pub(super) fn check(case: &Case, clause: &Claim, has_project: bool) -> Asked<Vec
         let Some(path) = relative_path(named.as_str()) else { return Ok(None) };
         let folder = path.rsplit_once('/').map(|(folder, _)| case.evidence.file(folder)).transpose();
         let (file, folder) = (case.evidence.file(&path), folder);
-        let (standing, because) = match (file?, folder?.flatten()) {
+        let (file, folder) = (file?, folder?.flatten());
+        let name = format!("**/{}", globset::escape(path.rsplit('/').next().unwrap_or_default()));
+        let is_nowhere = file.is_none() && clause.text.contains("exist") && !re!("^(dist|build|out|target)/").is_match(&path) && case.evidence.search(&[name], None)?.is_empty();
+        let (standing, because) = match (file, folder.is_some() || is_nowhere) {
             (Some(_), _) => (Standing::Met, format!("{path} is in the workspace")),
             // With its folder missing too, the path may start elsewhere, or be build output.
-            (None, Some(_)) => (Standing::Violated, format!("{path} is not in the workspace")),
-            (None, None) => (Standing::Undecided, format!("{path} is not in the workspace")),
+            (None, true) => (Standing::Violated, format!("{path} is not in the workspace")),
+            (None, false) => (Standing::Undecided, format!("{path} is not in the workspace")),
         };
         Ok(Some(Point { span: named.range(), standing, statement: None, because }))
     };

@@ -73,10 +73,9 @@ impl<'a> Account<'a> {
 }
 
 fn has(statement: &Claim, token: &Token) -> bool {
-    statement
-        .tokens
-        .iter()
-        .any(|other| other.term == token.term || token.term.len() > 4 && is_kin(&other.term, &token.term))
+    // "396 passed" counts tests without saying so.
+    let counts_tests = |other: &Token| other.term == "pass" && matches!(&*token.term, "test" | "spec");
+    statement.tokens.iter().any(|other| other.term == token.term || token.term.len() > 4 && is_kin(&other.term, &token.term) || counts_tests(other))
 }
 
 /// It tells of what was not done, or is yet to be.
@@ -180,7 +179,7 @@ fn by_words(
 ) -> Asked<Decision> {
     // Words that only say that something is required, or is so.
     let is_modal = |token: &Token| {
-        re!("^(exist|must|shall|ensur|requir|done|implement|creat|present|longer|fewer|less|minimum|maximum|max|min|exceed|code|http|return|finish|end|reach|menos|低于|超过|少于|高于|不低|不超|不少|不高|至少|最多)$").is_match(&token.term)
+        re!("^(exist|give|gain|cover|produc|state|contain|carri|nothing|either|above|abov|below|anything|anyth|noth|must|shall|ensur|requir|done|implement|creat|present|longer|fewer|less|minimum|maximum|max|min|exceed|code|http|return|finish|end|reach|menos|低于|超过|少于|高于|不低|不超|不少|不高|至少|最多)$").is_match(&token.term)
     };
     let words: Vec<&Token> = clause
         .content()
@@ -205,8 +204,7 @@ fn by_words(
         points
             .iter()
             .filter(|point| point.statement.is_none())
-            .map(|point| point.because.clone())
-            .chain(chosen.iter().take(3).map(|index| account.quote(*index)))
+            .map(|point| point.because.clone()).filter(|it| !it.is_empty()).chain(chosen.iter().take(3).map(|index| account.quote(*index)))
             .collect::<Vec<_>>()
             .join("; ")
     };
@@ -231,9 +229,7 @@ fn by_words(
             .iter()
             .filter(|token| account.statements[*index].tokens_in(segment).any(|other| other.term == token.term))
             .collect();
-        shared.iter().any(|token| token.kind == Kind::Name)
-            || 2 * shared.len() >= words.len()
-            || chosen.contains(index) && !shared.is_empty()
+        shared.iter().any(|token| token.kind == Kind::Name && clause.segments.len() > 1) || 3 * shared.len() >= 2 * words.len() || chosen.contains(index) && !shared.is_empty()
     };
     let sides = polarities(clause.text);
     let is_at_odds = |(_, _, stretch): &(usize, &Range<usize>, &str)| {
