@@ -50,6 +50,13 @@ pub fn number(properties: &BasicProperties, name: &str) -> Option<i64> {
     header(properties, name)?.parse().ok()
 }
 
+/// When the producer, or the broker's timestamp interceptor, says that it was sent.
+pub fn sent_at(delivery: &Delivery, stated: Option<&str>) -> Option<DateTime<Utc>> {
+    let properties = &delivery.properties;
+    let stamped = number(properties, "timestamp_in_ms").and_then(DateTime::from_timestamp_millis);
+    stamped.or_else(|| stated?.parse().ok()).or_else(|| DateTime::from_timestamp((*properties.timestamp())? as i64, 0))
+}
+
 /// How often the broker has taken this event back from a worker.
 pub fn returns(delivery: &Delivery) -> i64 {
     if delivery.redelivered { number(&delivery.properties, "x-delivery-count").unwrap_or(1) } else { 0 }

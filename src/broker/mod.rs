@@ -1,7 +1,9 @@
 //! RabbitMQ: the topology, and messages in and out.
 
+mod announce;
 pub mod headers;
 mod publish;
+pub mod stream;
 mod topology;
 
 pub use publish::{Confirmed, Outgoing, Publisher, Sent};

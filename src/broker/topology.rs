@@ -5,8 +5,9 @@
 //!   └─#─► audit └─ no match ─► intake ─► tasks.intake     delay ─► tasks.delay ─ expiry ─► lanes
 //! ```
 
-use super::{Error, Settings};
+use super::{Error, Settings, Source};
 use crate::event::Verifier;
+use lapin::message::Delivery;
 use lapin::options::{ExchangeDeclareOptions, QueueDeclareOptions};
 use lapin::types::{AMQPValue, FieldTable, ShortString};
 use lapin::{Channel, Connection, ExchangeKind};
@@ -100,10 +101,36 @@ impl Settings {
         Ok(topology.channel.close(200, "declared".into()).await?)
     }
 
-    /// How many events wait in a queue, not counting those that a worker holds.
-    pub async fn depth(&self, channel: &Channel, queue: ShortString) -> Result<u32, Error> {
+    /// The verifier that one of the user's own exchanges is bound to.
+    pub fn source_of(&self, delivery: &Delivery) -> Option<Verifier> {
+        let key: Vec<&str> = delivery.routing_key.as_str().split('.').collect();
+        let is_bound = |source: &&Source| source.exchange == delivery.exchange.as_str();
+        let by_key = self
+            .sources
+            .iter()
+            .filter(is_bound)
+            .find(|it| is_topic(&it.routing_key.split('.').collect::<Vec<_>>(), &key));
+        by_key.or_else(|| self.sources.iter().find(is_bound)).map(|source| source.verifier)
+    }
+
+    pub async fn depth(&self, channel: &Channel, queue: ShortString) -> Result<Depth, Error> {
         let passive = QueueDeclareOptions { passive: true, ..Default::default() };
-        Ok(channel.queue_declare(queue, passive, table([])).await?.message_count())
+        let queue = channel.queue_declare(queue, passive, table([])).await?;
+        Ok(Depth { waiting: queue.message_count(), consumers: queue.consumer_count() })
+    }
+}
+
+pub struct Depth {
+    /// Not counting those that a worker holds.
+    pub waiting: u32,
+    pub consumers: u32,
+}
+
+fn is_topic(pattern: &[&str], key: &[&str]) -> bool {
+    match (pattern, key) {
+        (["#", rest @ ..], _) => (0..=key.len()).any(|skipped| is_topic(rest, &key[skipped..])),
+        ([word, rest @ ..], [first, others @ ..]) => (*word == "*" || word == first) && is_topic(rest, others),
+        _ => pattern.is_empty() && key.is_empty(),
     }
 }
 

@@ -3,13 +3,14 @@
 use super::print::{self, BOLD, DIM, plain};
 use super::status::Status;
 use crate::config::Config;
-use crate::engine::Dossier;
+use crate::engine::{Dossier, Engine, Ruling};
 use crate::event::{Outcome, Record};
 use crate::store::{Filter, Position, Store};
 use anyhow::Context;
 use chrono::{DateTime, Utc};
 use std::io::Write;
 
+pub const VERIFIERS: [&str; 6] = ["dispatch", "acceptance", "bundle", "grounding", "contract", "unknown"];
 const PAGE: usize = 1000;
 
 #[derive(clap::Subcommand)]
@@ -19,7 +20,7 @@ pub enum Command {
         #[arg(long, ignore_case = true)]
         outcome: Option<Outcome>,
         /// A verifier's name, or "unknown"
-        #[arg(long, value_name = "NAME", value_parser = ["dispatch", "acceptance", "bundle", "grounding", "contract", "unknown"])]
+        #[arg(long, value_name = "NAME", value_parser = VERIFIERS)]
         verifier: Option<String>,
         /// Only records with a finding of this rule, such as dispatch/atomicity
         #[arg(long)]
@@ -40,6 +41,22 @@ pub enum Command {
     Show {
         id: String,
         /// Print all of it as one JSON object
+        #[arg(long)]
+        json: bool,
+    },
+    /// Overrule a verdict. It adds a revision, redoes the write-backs and publishes the new verdict
+    Override {
+        id: String,
+        /// pass, unsure or fail
+        #[arg(long, ignore_case = true, hide_possible_values = true)]
+        outcome: Outcome,
+        /// Why; it stays in the record
+        #[arg(long)]
+        reason: String,
+        /// Who decided
+        #[arg(long, env = "USER", default_value = "", hide_default_value = true, value_name = "NAME")]
+        by: String,
+        /// Print the new verdict event
         #[arg(long)]
         json: bool,
     },
@@ -69,6 +86,17 @@ pub async fn run(command: Command, config: Config) -> anyhow::Result<Status> {
             match json {
                 true => writeln!(std::io::stdout(), "{}", dossier.to_json())?,
                 false => show(&dossier)?,
+            }
+        }
+        Command::Override { id, outcome, reason, by, json } => {
+            let engine = Engine::new(config.engine);
+            let record = engine.overrule(&store, &id, &Ruling { outcome, reason, by }).await?;
+            if !config.broker.announce(&record, engine.settings.retry.delay).await? {
+                eprintln!("Recorded, but not published: no broker answers, and this task did not come through one.");
+            }
+            match json {
+                true => std::io::stdout().write_all(&[&record.verdict[..], b"\n"].concat())?,
+                false => anstream::stdout().write_all(line(&record).as_bytes())?,
             }
         }
     }

@@ -3,8 +3,9 @@
 use super::Settings;
 use crate::event::evidence::{Asked, Evidence, Halt};
 use crate::event::fault::{self, Fault};
-use crate::event::verdict::{RecordRef, TaskRef, UNKNOWN_VERIFIER, Verdict};
+use crate::event::verdict::{RecordRef, UNKNOWN_VERIFIER, Verdict};
 use crate::event::{Judgment, Message, Next, Task, VerdictEvent, Verifier};
+use crate::verifiers::contract::Clause;
 use crate::verifiers::{self, Case};
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
@@ -68,6 +69,19 @@ impl Decider {
         serde_json::from_value(merged)
     }
 
+    /// These rules, with the judge and the model that the other had or lacked.
+    pub fn with_models_of(&self, other: &Self) -> Self {
+        let (judge, entailment) = (other.verifiers.judge.clone(), other.verifiers.entailment);
+        Self { verifiers: verifiers::Settings { judge, entailment, ..self.verifiers.clone() }, ..*self }
+    }
+
+    /// Each unit of a contract with how its clauses stand. Empty for any other task.
+    pub fn clauses(&self, task: &Task, evidence: &Evidence, time: DateTime<Utc>) -> Vec<(String, Vec<Clause>)> {
+        let (Some(verifier @ Verifier::Contract), Ok(data)) = (task.verifier, &task.data) else { return vec![] };
+        verifiers::contract::explain(&Case { verifier, data, settings: &self.verifiers, evidence, time })
+            .unwrap_or_default()
+    }
+
     pub fn read(&self, message: &Message) -> Task {
         Task::read(message, self.event_bytes)
     }
@@ -88,31 +102,30 @@ impl Decider {
 
 pub fn envelope(task: &Task, judgment: Judgment, id: String, time: DateTime<Utc>) -> VerdictEvent {
     let attribute = |name| task.attribute(name).map(str::to_owned);
-    let verifier = task.verifier.map_or(UNKNOWN_VERIFIER, Verifier::name);
-    let word = task.verifier.map_or("error", |verifier| verifier.word(judgment.outcome));
+    let data = Verdict {
+        schema_version: 1,
+        task: task.name(),
+        verifier: task.verifier.map_or(UNKNOWN_VERIFIER, Verifier::name).into(),
+        outcome: judgment.outcome,
+        verdict: task.verifier.map_or("error", |verifier| verifier.word(judgment.outcome)).into(),
+        next: judgment.next,
+        findings: judgment.findings,
+        report: Some(judgment.report),
+        outputs: Some(judgment.outputs),
+        truncated: false,
+        overruled: None,
+        record: RecordRef { id: id.clone(), revision: 1, digest: String::new() },
+    };
     VerdictEvent {
         specversion: "1.0".into(),
-        id: id.clone(),
+        id,
         source: "/umpired".into(),
-        kind: format!("verdict.{}.{verifier}.{}", judgment.outcome, word.to_lowercase()),
+        kind: data.kind(),
         subject: attribute("subject"),
         time,
         correlationid: attribute("correlationid"),
         traceparent: attribute("traceparent"),
         tracestate: attribute("tracestate"),
-        data: Verdict {
-            schema_version: 1,
-            task: TaskRef { source: attribute("source"), id: attribute("id") },
-            verifier: verifier.into(),
-            outcome: judgment.outcome,
-            verdict: word.into(),
-            next: judgment.next,
-            findings: judgment.findings,
-            report: Some(judgment.report),
-            outputs: Some(judgment.outputs),
-            truncated: false,
-            overruled: None,
-            record: RecordRef { id, revision: 1, digest: String::new() },
-        },
+        data,
     }
 }

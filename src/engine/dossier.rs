@@ -43,6 +43,11 @@ impl Dossier {
         Ok(Some(Self { latest, context, verdicts, evidence, settings }))
     }
 
+    /// The verdict that now stands.
+    pub fn verdict(&self) -> &VerdictEvent {
+        &self.verdicts[self.verdicts.len() - 1]
+    }
+
     /// The event as JSON, or as text where it is not JSON.
     pub fn event(&self) -> Value {
         let bytes = &self.latest.event;
@@ -59,7 +64,7 @@ impl Dossier {
             "id": self.latest.id,
             "revision": self.latest.revision,
             "event": self.event(),
-            "verdict": self.verdicts.last(),
+            "verdict": self.verdict(),
             "earlier_verdicts": self.verdicts[..self.verdicts.len() - 1],
             "context": self.context,
             "evidence": evidence,

@@ -9,7 +9,6 @@ use crate::gather::{Failure, Session};
 use crate::store::Store;
 use crate::verifiers;
 use std::sync::Arc;
-use tracing::Instrument;
 
 /// Verifiers ask for all they know of at once, so real tasks take about ten.
 const MAX_ROUNDS: usize = 100;
@@ -26,9 +25,8 @@ impl Engine {
     /// With a store, work that already has a record is not done again.
     pub async fn finish(self: &Arc<Self>, mut job: Job, store: Option<&Store>) -> Result<Record, Outage> {
         let deadline = self.settings.limits.deadline;
-        let span = job.span.clone();
-        let ending = match tokio::time::timeout(deadline, self.gather_and_judge(&mut job, store).instrument(span)).await
-        {
+
+        let ending = match tokio::time::timeout(deadline, self.gather_and_judge(&mut job, store)).await {
             Ok(Err(Failure::Outage(cause))) => return Err(Outage(cause)),
             Ok(Err(Failure::Fault(fault))) => Err(fault),
             Ok(Ok(ending)) => Ok(ending),
@@ -57,7 +55,11 @@ impl Engine {
         let (Some(verifier), Ok(data)) = (job.task.verifier, &job.task.data) else {
             return Err(Fault::malformed("data", "unreadable").into());
         };
-        let mut session = self.gatherer.open(verifiers::workspace(verifier, data), &job.message.transport).await?;
+        let workspace = verifiers::workspace(verifier, data);
+        let opening = workspace.as_ref().map(|_| job.trace.child("open workspace"));
+        let mut session = self.gatherer.open(workspace, &job.message.transport).await?;
+        drop(opening);
+        session.trace = job.trace.clone();
         session.hurried = verifier == Verifier::Grounding;
         let ending = async {
             let runs_code = matches!(verifier, Verifier::Acceptance | Verifier::Bundle);

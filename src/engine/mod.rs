@@ -3,22 +3,27 @@
 mod decide;
 mod dossier;
 mod gathering;
+mod overrule;
 mod write_back;
 
 pub use decide::{Decider, Limits, Retry, envelope};
 pub use dossier::Dossier;
+pub use overrule::{OverruleError, Ruling};
 
 use crate::event::evidence::{Evidence, Halt};
 use crate::event::fault::{self, Fault};
 use crate::event::record::{Blob, Context};
+use crate::event::verdict::UNKNOWN_VERIFIER;
 use crate::event::{Digest, Judgment, Message, Record, Task, Verifier};
 use crate::gather::{self, Gatherer};
 use crate::store::Store;
+use crate::telemetry::{Trace, metrics};
 use crate::verifiers;
 use chrono::{DateTime, SubsecRound, Utc};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 use uuid::Uuid;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -40,7 +45,7 @@ pub struct Engine {
 pub struct Job {
     pub message: Message,
     pub task: Arc<Task>,
-    pub span: tracing::Span,
+    pub trace: Trace,
     identity: Identity,
     started: DateTime<Utc>,
     evidence: Evidence,
@@ -67,14 +72,18 @@ pub struct Outage(pub String);
 
 impl Engine {
     pub fn new(settings: Settings) -> Arc<Self> {
+        Self::of_parts(Decider::new(&settings), Gatherer::new(&settings.gather), settings)
+    }
+
+    /// The same means of gathering, under other rules.
+    pub fn deciding_by(&self, decider: Decider) -> Arc<Self> {
+        Self::of_parts(decider, self.gatherer.clone(), self.settings.clone())
+    }
+
+    fn of_parts(decider: Decider, gatherer: Arc<Gatherer>, settings: Settings) -> Arc<Self> {
         let verifiers = Verifier::ALL.into_iter().map(Some).chain([None]);
         let recorded_settings = verifiers.map(|verifier| (verifier, OnceLock::new())).collect();
-        Arc::new(Self {
-            decider: Decider::new(&settings),
-            gatherer: Gatherer::new(&settings.gather),
-            settings,
-            recorded_settings,
-        })
+        Arc::new(Self { decider, gatherer, settings, recorded_settings })
     }
 
     pub fn read(&self, message: Message, identity: Identity) -> Job {
@@ -82,7 +91,7 @@ impl Engine {
         Job {
             message,
             task,
-            span: tracing::Span::none(),
+            trace: Trace::default(),
             identity,
             started: now(),
             evidence: Evidence::default(),
@@ -146,6 +155,8 @@ impl Engine {
             interrupted,
             overflow: None,
         };
+        let verifier = job.task.verifier.map_or(UNKNOWN_VERIFIER, Verifier::name);
+        metrics::verified(verifier, Duration::from_micros(context.duration_us), context.judge_tokens);
         let mut record = Record::new(task_key, job.message.body, context, envelope(&job.task, judgment, id, finished));
         blobs.push(settings.clone());
         record.blobs.append(&mut blobs);

@@ -38,6 +38,20 @@ pub enum Probe {
     Judge(Question),
 }
 
+impl Probe {
+    pub fn describe(&self) -> String {
+        match self {
+            Self::File { path } => format!("the file {path}"),
+            Self::BaseFile { path } => format!("the file {path} as it was before"),
+            Self::Changes => "the list of changed files".into(),
+            Self::Search { globs, .. } => format!("a search of {}", globs.join(", ")),
+            Self::Run(run) => format!("a run of `{}`", run.steps.first().map_or("", |step| &step.command)),
+            Self::Entail { hypothesis, .. } => format!("the model's reading of {hypothesis:?}"),
+            Self::Judge(question) => format!("the judge's view of {:?}", question.claim),
+        }
+    }
+}
+
 /// "No such file" and "timed out" are observations. An outage is not.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

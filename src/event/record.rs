@@ -86,7 +86,7 @@ impl Blob {
 
 /// The verdict's type and then its rules, joined by spaces. There are few distinct signatures,
 /// so one index on them serves every search by outcome, verifier and rule.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Signature(pub String);
 
 impl Signature {
@@ -142,6 +142,11 @@ impl Record {
             verdict: bytes,
             blobs,
         }
+    }
+
+    /// After a commit: false if the store already had it.
+    pub fn is_new(&self) -> bool {
+        !self.blobs.is_empty()
     }
 
     pub fn read_context(&self) -> serde_json::Result<Context> {

@@ -1,6 +1,7 @@
 //! Reads a task event in every form that producers send.
 
 use super::fault::Fault;
+use super::verdict::TaskRef;
 use super::{Digest, Verifier};
 use base64::Engine as _;
 use serde::{Deserialize, Serialize};
@@ -11,8 +12,8 @@ pub const MAX_NESTING: usize = 64;
 const MAX_ATTRIBUTE_BYTES: usize = 1024;
 
 /// The CloudEvents attributes that umpired reads, by their names in an envelope.
-pub const ATTRIBUTES: [&str; 8] =
-    ["id", "source", "type", "subject", "attempt", "correlationid", "traceparent", "tracestate"];
+pub const ATTRIBUTES: [&str; 9] =
+    ["id", "source", "type", "subject", "time", "attempt", "correlationid", "traceparent", "tracestate"];
 
 /// An event exactly as it arrived.
 #[derive(Clone, Debug, Default)]
@@ -35,6 +36,12 @@ pub struct Transport {
     /// The folder of an event file given on the command line. Its workspace may be any folder that the user can read.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub local_folder: Option<std::path::PathBuf>,
+}
+
+impl Transport {
+    pub fn is_from_a_queue(&self) -> bool {
+        !self.routing_key.is_empty() || self.verifier.is_some() && self.local_folder.is_none()
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -67,6 +74,10 @@ impl Task {
 
     pub fn attribute(&self, name: &str) -> Option<&str> {
         self.attributes.get(name).map(String::as_str)
+    }
+
+    pub fn name(&self) -> TaskRef {
+        TaskRef { source: self.attributes.get("source").cloned(), id: self.attributes.get("id").cloned() }
     }
 
     pub fn attempt(&self) -> u32 {

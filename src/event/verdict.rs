@@ -62,7 +62,14 @@ pub struct Verdict {
     pub record: RecordRef,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+impl Verdict {
+    /// The event's type and routing key.
+    pub fn kind(&self) -> String {
+        format!("verdict.{}.{}.{}", self.outcome, self.verifier, self.verdict.to_lowercase())
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct TaskRef {
     pub source: Option<String>,
     pub id: Option<String>,

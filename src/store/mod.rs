@@ -1,11 +1,15 @@
 //! Records in SQLite or PostgreSQL. The SQL is written once; only `connect` and `migrate` know the difference.
 
+mod committer;
 mod connect;
+mod log;
 mod migrate;
 mod read;
 mod write;
 
+pub use committer::Committer;
 pub use connect::Settings;
+pub use log::Leaf;
 pub use read::{Filter, Position};
 
 use crate::event::Digest;
@@ -24,7 +28,7 @@ pub struct Store {
     common_blobs_written: Arc<Mutex<HashSet<Digest>>>,
 }
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
     #[error("the store is unavailable: {0}")]
     Outage(String),

@@ -6,7 +6,8 @@ use crate::event::{Digest, Outcome, Record};
 use chrono::{DateTime, Utc};
 use sqlx::any::AnyRow;
 use sqlx::{AssertSqlSafe, Row};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 
 const KEYS_AT_ONCE: usize = 256;
 
@@ -44,6 +45,11 @@ impl Filter {
             && self.rule.as_ref().is_none_or(is_rule)
     }
 
+    pub fn spans(&self, time: DateTime<Utc>) -> bool {
+        let (since, until) = self.micros();
+        (since..until).contains(&time.timestamp_micros())
+    }
+
     /// From and up to, but not including.
     pub(super) fn micros(&self) -> (i64, i64) {
         let micros = |time: Option<DateTime<Utc>>| time.map(|time| time.timestamp_micros());
@@ -62,10 +68,20 @@ impl Store {
         Ok(self.revisions(ids).await?.into_iter().map(|record| (record.id.clone(), record)).collect())
     }
 
-    /// Every revision of every record of these tasks.
-    pub async fn of_tasks(&self, task_keys: &[&str]) -> Result<Vec<Record>, Error> {
-        let sql = "SELECT * FROM records WHERE id IN {keys} UNION ALL SELECT * FROM records WHERE task_key <> id AND task_key IN {keys}";
-        self.rows_by_key(sql, task_keys).await?.iter().map(record).collect()
+    /// Those of these tasks that have a record.
+    pub async fn recorded_tasks(&self, task_keys: &[&str]) -> Result<HashSet<String>, Error> {
+        let sql = "SELECT id FROM records WHERE id IN {keys}
+                   UNION ALL SELECT task_key FROM records WHERE task_key <> id AND task_key IN {keys}";
+        self.rows_by_key(sql, task_keys).await?.iter().map(|row| Ok(row.try_get(0)?)).collect()
+    }
+
+    /// First revisions, counted by hours since 1970 and signature.
+    pub async fn count_by_hour(&self, span: Range<DateTime<Utc>>) -> Result<Vec<(i64, Signature, u64)>, Error> {
+        let sql = "SELECT recorded_at / 3600000000, signature, COUNT(*) FROM records
+                   WHERE recorded_at >= $1 AND recorded_at < $2 AND revision = 1 GROUP BY 1, 2";
+        let query = sqlx::query_as(sql).bind(span.start.timestamp_micros()).bind(span.end.timestamp_micros());
+        let rows: Vec<(i64, String, i64)> = query.persistent(false).fetch_all(&self.pool).await?;
+        Ok(rows.into_iter().map(|(hour, signature, count)| (hour, Signature(signature), count as u64)).collect())
     }
 
     /// The blobs that exist. One that is damaged comes back empty, so that it fails its digest.
@@ -136,7 +152,7 @@ impl Store {
     }
 
     /// The distinct signatures, found by hopping along their index instead of reading it.
-    pub(super) async fn signatures(&self) -> Result<Vec<Signature>, Error> {
+    async fn signatures(&self) -> Result<Vec<Signature>, Error> {
         let sql = "WITH RECURSIVE hop (found) AS (
                        SELECT MIN(signature) FROM records
                        UNION ALL
@@ -155,7 +171,7 @@ impl Store {
         unless_stalled(query.fetch_all(&self.pool)).await?.iter().map(record).collect()
     }
 
-    pub(super) async fn rows_by_key(&self, sql: &str, keys: &[&str]) -> Result<Vec<AnyRow>, Error> {
+    async fn rows_by_key(&self, sql: &str, keys: &[&str]) -> Result<Vec<AnyRow>, Error> {
         let mut rows = Vec::new();
         for keys in keys.chunks(KEYS_AT_ONCE) {
             let padded = keys.len().next_power_of_two();

@@ -8,9 +8,11 @@ pub mod contract;
 pub mod dispatch;
 pub mod grounding;
 mod opinion;
+mod overrule;
 mod settings;
 mod words;
 
+pub use overrule::overrule;
 pub use settings::{Level, Settings};
 
 use crate::event::evidence::{Asked, Evidence, Observation, Probe};

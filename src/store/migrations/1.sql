@@ -29,3 +29,9 @@ CREATE TABLE leaves (
     hash {bytes} NOT NULL,
     UNIQUE (id, revision)
 );
+
+CREATE TABLE checkpoints (
+    size BIGINT PRIMARY KEY,
+    note TEXT NOT NULL,
+    public_key TEXT NOT NULL
+);

@@ -61,6 +61,12 @@ pub enum Standing {
     Violated,
 }
 
+impl Standing {
+    pub fn name(self) -> &'static str {
+        ["noted", "met", "undecided", "violated"][self as usize]
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Clause {
     pub rule: &'static Rule,
@@ -76,12 +82,7 @@ impl Clause {
     }
 
     pub fn describe(&self) -> String {
-        let standing = match self.standing {
-            Standing::Noted => "noted",
-            Standing::Met => "met",
-            Standing::Undecided => "undecided",
-            Standing::Violated => "violated",
-        };
+        let standing = self.standing.name();
         format!(
             "{} {standing}: {} ({})",
             self.rule.name.replace('_', " "),

@@ -13,7 +13,7 @@ mod terms;
 pub mod types;
 mod unit;
 
-pub use clause::RULES;
+pub use clause::{Clause, RULES};
 pub use report::Report;
 
 use super::Case;
@@ -22,7 +22,7 @@ use crate::event::fault::{self, Fault};
 use crate::event::run::Splice;
 use crate::event::task::{kind_of, parse_field};
 use crate::event::{Judgment, Outcome, Verifier};
-use clause::{Clause, Standing, TYPE_CONFORMANCE};
+use clause::{Standing, TYPE_CONFORMANCE};
 use plan::{Plan, Unit};
 use serde::Deserialize;
 use serde_json::Value;
@@ -76,15 +76,34 @@ pub fn judge(case: &Case) -> Asked<Judgment> {
     let input: Input = parse_field(case.data, "")?;
     match &case.data["contract"] {
         Value::Null => of_plan(case, input),
-        contract => inline(case, input, contract),
+        contract => {
+            let report = Report { project_slug: input.project_slug, mode: "SINGLE", ..Report::default() };
+            Ok(report::judgment(case, &[inline(case, contract)?], report))
+        }
     }
+}
+
+/// Each unit's title and clauses, for a person.
+pub fn explain(case: &Case) -> Asked<Vec<(String, Vec<Clause>)>> {
+    let input: Input = parse_field(case.data, "")?;
+    let units = match &case.data["contract"] {
+        Value::Null => {
+            let (path, text) = read_plan(case, &input)?;
+            let (plan, has_project) = (Plan::parse(text), has_project(case, &path)?);
+            ask_all(
+                select(&plan, input.unit_index)?.iter().map(|unit| verify_unit(case, &plan, unit, &path, has_project)),
+            )?
+        }
+        contract => vec![inline(case, contract)?],
+    };
+    Ok(units.into_iter().map(|unit| (unit.title, unit.clauses)).collect())
 }
 
 fn timestamp(case: &Case) -> String {
     case.time.format("%FT%TZ").to_string()
 }
 
-fn inline(case: &Case, input: Input, contract: &Value) -> Asked<Judgment> {
+fn inline(case: &Case, contract: &Value) -> Asked<Verified> {
     let written = |part: &Value| match part {
         Value::Null => String::new(),
         Value::String(text) => text.clone(),
@@ -120,12 +139,7 @@ fn inline(case: &Case, input: Input, contract: &Value) -> Asked<Judgment> {
         plan: None,
         has_project: !case.data["workspace"].is_null(),
     };
-    let unit = Verified::new(case, 1, "inline", "result".into(), unit::check(case, &work)?);
-    Ok(report::judgment(
-        case,
-        &[unit],
-        Report { project_slug: input.project_slug, mode: "SINGLE", ..Report::default() },
-    ))
+    Ok(Verified::new(case, 1, "inline", "result".into(), unit::check(case, &work)?))
 }
 
 fn unmet(at: &str, cause: impl AsRef<str>, fix: &str) -> Fault {
@@ -139,19 +153,14 @@ fn of_plan(case: &Case, input: Input) -> Asked<Judgment> {
     if case.data["workspace"].is_null() {
         return Err(Fault::malformed("workspace", "missing: it holds the work plan").into());
     }
-    let path = find_plan(case, &input)?;
-    let text = case.evidence.file(&path)?.filter(|file| !file.unread).map(|file| &*file.text);
-    let text = text.ok_or_else(|| {
-        unmet("wp_path", format!("{path} is not a text file of at most 4 MiB"), "Name the work plan's Markdown file.")
-    })?;
+    let (path, text) = read_plan(case, &input)?;
     let plan = Plan::parse(text);
     let units = select(&plan, input.unit_index)?;
     let stem = path.rsplit('/').next().and_then(|name| name.rsplit_once('.')).map_or(&*path, |(stem, _)| stem);
     let id = plan.id.filter(|id| id.len() < 200).unwrap_or(stem);
     let log_path = format!("{LOGS}/{id}.md");
-    let others = if path.starts_with(PLANS) { case.evidence.search(&["[!.]*", "[!.]*/*"], None) } else { Ok(&[][..]) };
-    let (others, old_log) = (others, case.evidence.file(&log_path));
-    let (has_project, old_log) = (!others?.is_empty(), old_log?);
+    let (has_project, old_log) = (has_project(case, &path), case.evidence.file(&log_path));
+    let (has_project, old_log) = (has_project?, old_log?);
     let verified = ask_all(units.iter().map(|unit| verify_unit(case, &plan, unit, &path, has_project)))?;
 
     let state = |(unit, verified): (&&Unit, &Verified)| {
@@ -195,6 +204,20 @@ fn of_plan(case: &Case, input: Input) -> Asked<Judgment> {
     .into();
     judgment.edits.push(Edit::Plan(edit));
     Ok(judgment)
+}
+
+fn read_plan<'a>(case: &Case<'a>, input: &Input) -> Asked<(String, &'a str)> {
+    let path = find_plan(case, input)?;
+    let text = case.evidence.file(&path)?.filter(|file| !file.unread).map(|file| &*file.text);
+    let text = text.ok_or_else(|| {
+        unmet("wp_path", format!("{path} is not a text file of at most 4 MiB"), "Name the work plan's Markdown file.")
+    })?;
+    Ok((path, text))
+}
+
+/// Whether the workspace holds the work too, and not the plan alone.
+fn has_project(case: &Case, plan_path: &str) -> Asked<bool> {
+    Ok(plan_path.starts_with(PLANS) && !case.evidence.search(&["[!.]*", "[!.]*/*"], None)?.is_empty())
 }
 
 fn find_plan(case: &Case, input: &Input) -> Asked<String> {

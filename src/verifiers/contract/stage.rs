@@ -15,8 +15,9 @@ pub fn parse(text: &str) -> Result<Terms, String> {
         if line.trim_start().starts_with("```") {
             in_fence = !in_fence;
         } else if let Some(found) = re!(r"^(#+)\s+\**(.*)").captures(line).filter(|_| !in_fence) {
-            let name =
-                re!(r"(?i)^([ABF]|P(?:_[a-z]+|pre|post)?)\s*[:：—–-]").captures(&found[2]).map(|name| name[1].to_lowercase());
+            let name = re!(r"(?i)^([ABF]|P(?:_[a-z]+|pre|post)?)\s*[:：—–-]")
+                .captures(&found[2])
+                .map(|name| name[1].to_lowercase());
             if name.is_some() || found[1].len() <= section_level {
                 let is_pre = name.as_ref().is_some_and(|name| name.starts_with('p'))
                     && found[2].to_lowercase().contains("precondition");
@@ -116,8 +117,8 @@ fn fields(
                 },
             );
         }
-        if let Some(range) =
-            range_in(comment).filter(|_| re!(r"(?i)int|num|float|dec|[ℕℤℝ]").is_match(&parts[3]) && !parts[3].contains('['))
+        if let Some(range) = range_in(comment)
+            .filter(|_| re!(r"(?i)int|num|float|dec|[ℕℤℝ]").is_match(&parts[3]) && !parts[3].contains('['))
         {
             let guard = if kind.is_optional() { format!("{path}{name} ≠ ⊥ ⟹ ") } else { String::new() };
             ranges.push(Condition {
@@ -151,6 +152,10 @@ fn range_in(comment: &str) -> Option<String> {
         return Some(format!("∈ {}", interval.as_str()));
     }
     let ends = re!(r"(?i)(?:^|[,;(:]|range|from|between|scale)\s*(-?[0-9]+(?:\.[0-9]+)?)\s*(?:-|–|\.\.|to|and)\s*(-?[0-9]+(?:\.[0-9]+)?)\s*(?:$|[%,;)]|inclusive)").captures(firm);
-    let bound = || re!(r"(?i)(?:^|[,;(]|must be)\s*((?:[≤≥]|[<>]=?)\s*-?[0-9]+(?:\.[0-9]+)?)\s*(?:$|[,;)])").captures(firm).map(|found| found[1].to_owned());
+    let bound = || {
+        re!(r"(?i)(?:^|[,;(]|must be)\s*((?:[≤≥]|[<>]=?)\s*-?[0-9]+(?:\.[0-9]+)?)\s*(?:$|[,;)])")
+            .captures(firm)
+            .map(|found| found[1].to_owned())
+    };
     ends.map(|found| format!("∈ [{}, {}]", &found[1], &found[2])).or_else(bound)
 }

@@ -13,7 +13,7 @@ const SUM: u8 = 7;
 pub fn parse(text: &str, is_field: &dyn Fn(&str) -> bool) -> Result<Expr, Error> {
     let text = text.trim_end_matches(|last: char| last == '.' || last.is_whitespace());
     // A closing remark is dropped, unless it makes an exception.
-    let remark = re!(r"[^\s∧∨¬⟹=+*/-] \(([A-Za-z][A-Za-z0-9_ ,-]*)\)$").captures(text).filter(|found| {
+    let remark = re!(r"[^\s∧∨¬⟹=≠<>≤≥∈∉⊆×÷·%^,+*/-] \(([A-Za-z][A-Za-z0-9_ ,-]*)\)$").captures(text).filter(|found| {
         !re!(r"(?i)except|unless|only|(?-u:\b)(if|when|for|or)(?-u:\b)").is_match(&found[1]) && !is_field(&found[1])
     });
     let end = remark.and_then(|found| found.get(1)).map_or(text.len(), |inside| inside.start() - 2);
@@ -97,10 +97,10 @@ impl<'a> Parser<'a> {
                     Expr::Call(format!("is_{test}"), vec![left])
                 }
                 Some(Token::Symbol("⊥")) if weakest <= COMPARISON => {
- self.at += 1;
- Expr::Call("is_absent".into(), vec![left])
-}
-Some(Token::Symbol("if")) if weakest <= 2 => {
+                    self.at += 1;
+                    Expr::Call("is_absent".into(), vec![left])
+                }
+                Some(Token::Symbol("if")) if weakest <= 2 => {
                     self.at += 1;
                     binary(self.expression(3)?, Operator::Implies, left)
                 }

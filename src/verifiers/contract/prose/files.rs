@@ -25,7 +25,10 @@ pub(super) fn check(case: &Case, clause: &Claim, has_project: bool) -> Asked<Vec
         let (file, folder) = (case.evidence.file(&path), folder);
         let (file, folder) = (file?, folder?.flatten());
         let name = format!("**/{}", globset::escape(path.rsplit('/').next().unwrap_or_default()));
-        let is_nowhere = file.is_none() && clause.text.contains("exist") && !re!("^(dist|build|out|target)/").is_match(&path) && case.evidence.search(&[name], None)?.is_empty();
+        let is_nowhere = file.is_none()
+            && clause.text.contains("exist")
+            && !re!("^(dist|build|out|target)/").is_match(&path)
+            && case.evidence.search(&[name], None)?.is_empty();
         let (standing, because) = match (file, folder.is_some() || is_nowhere) {
             (Some(_), _) => (Standing::Met, format!("{path} is in the workspace")),
             // With its folder missing too, the path may start elsewhere, or be build output.

@@ -41,17 +41,23 @@ pub(super) fn check(account: &Account, clause: &Claim, wanted: &Quantity, releva
             .filter(|found| is_comparable(&wanted.value, &found.value) || agreement(wanted, &found.value).is_some())
         {
             if super::exit_code::exits(statement.text).any(|(span, _)| span.contains(&found.span.start)) {
- continue;
-}
-let is_same = agreement(&Quantity { bound: Bound::Exactly, ..wanted.clone() }, &found.value).is_some();
+                continue;
+            }
+            let is_same = agreement(&Quantity { bound: Bound::Exactly, ..wanted.clone() }, &found.value).is_some();
             // "Resumed after 4 s" reports a figure; "over 4 s" only a bound, which may lie on either side.
-            let is_vague = found.bound.admits(1.0, 0.0).is_some_and(|upwards| Some(upwards) != wanted.bound.admits(1.0, 0.0)) && !statement.text[..found.span.start].ends_with("after ");
+            let is_vague =
+                found.bound.admits(1.0, 0.0).is_some_and(|upwards| Some(upwards) != wanted.bound.admits(1.0, 0.0))
+                    && !statement.text[..found.span.start].ends_with("after ");
             is_stated |= is_same && !is_limit && !is_history(statement, found);
             if found.bound.admits(0.0, 0.0).is_some() && is_same && is_limit {
                 restated = restated.or(Some(index).filter(|_| found.bound == wanted.bound));
             } else if is_limit && is_vague && satisfies(clause, wanted, found) {
                 continue;
-            } else if !is_history(statement, found) && (is_same || satisfies(clause, wanted, found) && !is_limit || !is_claimed_elsewhere(clause, wanted, found)) {
+            } else if !is_history(statement, found)
+                && (is_same
+                    || satisfies(clause, wanted, found) && !is_limit
+                    || !is_claimed_elsewhere(clause, wanted, found))
+            {
                 figures.extend(figure(clause, wanted, statement, found).map(|(fit, is_named)| Figure {
                     statement: index,
                     fit,
@@ -76,11 +82,18 @@ let is_same = agreement(&Quantity { bound: Bound::Exactly, ..wanted.clone() }, &
             })
         })
     };
-    let is_a_goal = |statement: usize| re!(r"(?i)target|goal|requir|aim|need|limit|threshold|budget|short of|but|instead").is_match(account.statements[statement].text);
+    let is_a_goal = |statement: usize| {
+        re!(r"(?i)target|goal|requir|aim|need|limit|threshold|budget|short of|but|instead")
+            .is_match(account.statements[statement].text)
+    };
     // An exact number is often only a description, as in "the 40 reference clips". It takes a figure of the very same thing to break it.
-    let is_described = !is_limit && (is_stated && !is_zero && !is_status_code(clause, wanted) || clause.text[..wanted.span.start].matches('(').count() > clause.text[..wanted.span.start].matches(')').count());
+    let is_described = !is_limit
+        && (is_stated && !is_zero && !is_status_code(clause, wanted)
+            || clause.text[..wanted.span.start].matches('(').count()
+                > clause.text[..wanted.span.start].matches(')').count());
     let may_break = !is_for_each && !is_described && restated.is_none_or(is_a_goal);
-    let is_loose = matches!(wanted.value, Value::Number(number) if number.is_spelt && number.unit.is_none() && number.amount > 0.0) && !is_limit;
+    let is_loose = matches!(wanted.value, Value::Number(number) if number.is_spelt && number.unit.is_none() && number.amount > 0.0)
+        && !is_limit;
     match (good, bad, restated) {
         // The Result repeats a limit that describes behaviour, such as "drops scores under 0.7".
         (_, _, Some(statement))
@@ -96,7 +109,8 @@ let is_same = agreement(&Quantity { bound: Bound::Exactly, ..wanted.clone() }, &
         }
         (None, Some(bad), _)
             if likely.iter().any(|it| it.is_named)
-                && may_break && (is_limit || !figures.iter().any(|it| it.satisfies && it.is_named)) =>
+                && may_break
+                && (is_limit || !figures.iter().any(|it| it.satisfies && it.is_named)) =>
         {
             let bad = likely
                 .iter()
@@ -109,8 +123,10 @@ let is_same = agreement(&Quantity { bound: Bound::Exactly, ..wanted.clone() }, &
             }
         }
         // "Two arrays, `a` and `b`" is met by naming both.
-        _ if is_loose && clause.text[wanted.span.end..].contains('`') => Point { standing: Standing::Met, ..undecided(String::new()) },
-(Some(_), Some(bad), _) => {
+        _ if is_loose && clause.text[wanted.span.end..].contains('`') => {
+            Point { standing: Standing::Met, ..undecided(String::new()) }
+        }
+        (Some(_), Some(bad), _) => {
             undecided(format!("the Result has figures on both sides of {written}: {}", account.quote(bad.statement)))
         }
         _ => undecided(format!("the Result gives no figure for {written}")),
@@ -132,7 +148,7 @@ fn satisfies(clause: &Claim, wanted: &Quantity, found: &Quantity) -> bool {
             .is_some_and(|between| between.trim_matches([' ', '`']) == "or")
     };
     within_bound(wanted, &found.value)
-            .unwrap_or_else(|| is_exact(wanted) || clause.quantities.iter().filter(is_alternative).any(is_exact))
+        .unwrap_or_else(|| is_exact(wanted) || clause.quantities.iter().filter(is_alternative).any(is_exact))
 }
 
 /// A figure from before the work, from an attempt that was given up, or a change and not a level.
@@ -244,7 +260,10 @@ fn figure(clause: &Claim, wanted: &Quantity, statement: &Claim, found: &Quantity
             let differs = qualifier(&own)
                 .zip(qualifier(&beside))
                 .is_some_and(|(ours, _)| !beside.iter().any(|token| token.term == ours));
-            (!differs).then_some((shared + 0.5, shared >= if wanted.bound == Bound::Exactly { (0.6 * words.len() as f64).max(0.9) } else { 0.9 }))?
+            (!differs).then_some((
+                shared + 0.5,
+                shared >= if wanted.bound == Bound::Exactly { (0.6 * words.len() as f64).max(0.9) } else { 0.9 },
+            ))?
         }
         (Some(None), Some(_)) => {
             let phrase = |claim: &Claim, after: &Quantity| {
@@ -266,7 +285,9 @@ fn figure(clause: &Claim, wanted: &Quantity, statement: &Claim, found: &Quantity
                     || theirs == "pass" && our_phrase.iter().any(|it| matches!(&**it, "pass" | "test" | "spec"))
             });
             let overlaps = our_phrase.iter().any(|ours| their_phrase.iter().take(2).any(|theirs| is_kin(ours, theirs)));
-            let is_labelled = (our_noun.is_none() || their_noun.is_none() && !matches!(wanted.value, Value::Number(it) if it.is_spelt)) && shared >= (0.6 * words.len() as f64).clamp(0.9, 2.0);
+            let is_labelled = (our_noun.is_none()
+                || their_noun.is_none() && !matches!(wanted.value, Value::Number(it) if it.is_spelt))
+                && shared >= (0.6 * words.len() as f64).clamp(0.9, 2.0);
             let is_named =
                 counts_the_same && (shared >= 1.9 || words.len() <= 3 || wanted.bound != Bound::Exactly) || is_labelled;
             let may_be_it =

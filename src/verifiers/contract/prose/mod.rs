@@ -75,7 +75,9 @@ impl<'a> Account<'a> {
 fn has(statement: &Claim, token: &Token) -> bool {
     // "396 passed" counts tests without saying so.
     let counts_tests = |other: &Token| other.term == "pass" && matches!(&*token.term, "test" | "spec");
-    statement.tokens.iter().any(|other| other.term == token.term || token.term.len() > 4 && is_kin(&other.term, &token.term) || counts_tests(other))
+    statement.tokens.iter().any(|other| {
+        other.term == token.term || token.term.len() > 4 && is_kin(&other.term, &token.term) || counts_tests(other)
+    })
 }
 
 /// It tells of what was not done, or is yet to be.
@@ -204,7 +206,9 @@ fn by_words(
         points
             .iter()
             .filter(|point| point.statement.is_none())
-            .map(|point| point.because.clone()).filter(|it| !it.is_empty()).chain(chosen.iter().take(3).map(|index| account.quote(*index)))
+            .map(|point| point.because.clone())
+            .filter(|it| !it.is_empty())
+            .chain(chosen.iter().take(3).map(|index| account.quote(*index)))
             .collect::<Vec<_>>()
             .join("; ")
     };
@@ -229,7 +233,9 @@ fn by_words(
             .iter()
             .filter(|token| account.statements[*index].tokens_in(segment).any(|other| other.term == token.term))
             .collect();
-        shared.iter().any(|token| token.kind == Kind::Name && clause.segments.len() > 1) || 3 * shared.len() >= 2 * words.len() || chosen.contains(index) && !shared.is_empty()
+        shared.iter().any(|token| token.kind == Kind::Name && clause.segments.len() > 1)
+            || 3 * shared.len() >= 2 * words.len()
+            || chosen.contains(index) && !shared.is_empty()
     };
     let sides = polarities(clause.text);
     let is_at_odds = |(_, _, stretch): &(usize, &Range<usize>, &str)| {
