@@ -1,6 +1,6 @@
 //! Assembles each part's settings from the defaults, a file and the environment.
 
-use crate::{broker, engine, gather, store, telemetry, verifiers, worker};
+use crate::{broker, engine, gather, store, telemetry, verifiers, web, worker};
 use config::{Environment, File, FileFormat};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -13,7 +13,8 @@ pub struct Config {
     pub broker: broker::Settings,
     pub store: store::Settings,
     pub lanes: worker::Lanes,
-    pub log: telemetry::Settings,
+    pub log: telemetry::logs::Settings,
+    pub http: web::Settings,
     pub engine: engine::Settings,
 }
 
@@ -65,6 +66,7 @@ impl Config {
             store: sections.take("store")?,
             lanes: sections.take("lanes")?,
             log: sections.take("log")?,
+            http: sections.take("http")?,
             engine: engine::Settings {
                 retry: sections.take("retry")?,
                 limits: sections.take("limits")?,
@@ -119,7 +121,7 @@ impl Config {
         };
         let in_urls = [&self.broker.url].into_iter().chain(&self.store.url).filter_map(password);
         let for_git = gather.workspace.credentials.values().map(|credential| credential.password.clone());
-        in_urls.chain(for_git).chain(gather.judge.key.clone()).collect()
+        in_urls.chain(for_git).chain(gather.judge.key.clone()).chain(self.http.token.clone()).collect()
     }
 }
 

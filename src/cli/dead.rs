@@ -40,7 +40,7 @@ async fn visit(command: &Command, config: &Config, connection: &Connection) -> a
     settings.declare(connection, config.engine.retry.delay).await?;
     let (channel, publisher) = (connection.create_channel().await?, Publisher::open(connection).await?);
     // Only those that are there now, since a requeued event may die again.
-    let waiting = settings.depth(&channel, settings.name("dead")).await?;
+    let waiting = settings.depth(&channel, settings.name("dead")).await?.waiting;
     for visited in 0..waiting {
         let Some(dead) = channel.basic_get(settings.name("dead"), Default::default()).await? else {
             return Ok(visited);

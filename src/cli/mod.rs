@@ -1,13 +1,17 @@
 //! The command line. Results go to standard output; logs and progress to standard error.
 
+mod audit;
 mod dead;
+mod doctor;
 mod eval;
 mod inputs;
 mod junit;
 mod native;
 mod print;
 mod records;
+mod replay;
 pub mod rules;
+mod serve;
 mod status;
 mod submit;
 mod verify;
@@ -20,6 +24,9 @@ use clap::{CommandFactory, Parser, Subcommand};
 use status::Status;
 use std::path::PathBuf;
 use std::process::ExitCode;
+
+/// Ample for the deepest input that the limits allow.
+const STACK_BYTES: usize = 16 << 20;
 
 /// Verifies what agents say they have done, and records why.
 #[derive(Parser)]
@@ -44,12 +51,24 @@ enum Command {
     Submit(submit::Args),
     /// Score the verifiers on labelled cases
     Eval(eval::Args),
-    /// Read the store
+    /// Read the store, or overrule a verdict
     #[command(subcommand)]
     Records(records::Command),
     /// See or requeue events that could not even be given an error verdict
     #[command(subcommand)]
     Dead(dead::Command),
+    /// Judge history again from its recorded evidence, and report what differs
+    ///
+    /// With --config, it shows what that file's rules would have decided. It changes no record and publishes no verdict.
+    #[command(after_help = "Exit status: 0 all are same or reworded, 1 not all, 2 wrong call, 5 outage.")]
+    Replay(replay::Args),
+    /// Seal, check and export the tamper-evident log
+    #[command(subcommand, after_help = "Exit status: 0 intact, 1 tampered with, 2 wrong call, 5 outage.")]
+    Audit(audit::Command),
+    /// Serve the HTTP API and the review console, on http.listen
+    Serve,
+    /// Check the broker, store, sandbox, model and judge, and say how to mend each
+    Doctor,
     /// List the rules, or explain one
     Rules(rules::Args),
     /// Print a completion script for your shell
@@ -64,9 +83,14 @@ pub fn main() -> ExitCode {
     }
     let cli = Cli::parse();
     use_ring_for_tls();
-    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(16 << 20).build();
-    let status = runtime.map_err(anyhow::Error::from).and_then(|runtime| runtime.block_on(run(cli)));
-    ExitCode::from(status.unwrap_or_else(|error| status::report(&error)) as u8)
+    ExitCode::from(start(cli).unwrap_or_else(|error| status::report(&error)) as u8)
+}
+
+fn start(cli: Cli) -> anyhow::Result<Status> {
+    let _exporters =
+        matches!(cli.command, Command::Worker(_) | Command::Serve).then(telemetry::Exporters::start).transpose()?;
+    rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build_global()?;
+    tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(STACK_BYTES).build()?.block_on(run(cli))
 }
 
 pub fn use_ring_for_tls() {
@@ -79,7 +103,7 @@ async fn run(cli: Cli) -> anyhow::Result<Status> {
         return worker::isolate::child().await.map(|()| Status::Passed);
     }
     let config = Config::load(cli.config.as_deref())?;
-    telemetry::start(&config.log)?;
+    telemetry::logs::start(&config.log)?;
     match cli.command {
         Command::Verify(args) => verify::run(args, config).await,
         Command::Worker(args) => work::run(args, config).await,
@@ -87,6 +111,10 @@ async fn run(cli: Cli) -> anyhow::Result<Status> {
         Command::Eval(args) => eval::run(args, config).await,
         Command::Records(command) => records::run(command, config).await,
         Command::Dead(command) => dead::run(command, config).await,
+        Command::Replay(args) => replay::run(args, config, cli.config.is_some()).await,
+        Command::Audit(command) => audit::run(command, config).await,
+        Command::Serve => serve::run(config).await,
+        Command::Doctor => doctor::run(config).await,
         Command::Rules(args) => rules::run(args),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -32,7 +32,8 @@ pub fn report(error: &anyhow::Error) -> Status {
     let is_outage = error.is::<broker::Error>()
         || error.is::<lapin::Error>()
         || error.is::<engine::Outage>()
-        || matches!(error.downcast_ref(), Some(store::Error::Outage(_)));
+        || matches!(error.downcast_ref(), Some(store::Error::Outage(_)))
+        || matches!(error.downcast_ref(), Some(engine::OverruleError::Store(store::Error::Outage(_))));
     // `umpired rules | head` has all that it wanted.
     if error.downcast_ref::<std::io::Error>().is_none_or(|error| error.kind() != std::io::ErrorKind::BrokenPipe) {
         anstream::eprintln!("{ERROR}error:{ERROR:#} {}", plain(&format!("{error:#}")));

@@ -4,6 +4,8 @@ use super::status::Status;
 use crate::broker::Lane;
 use crate::config::Config;
 use crate::engine::Engine;
+use crate::telemetry::Health;
+use crate::web;
 use crate::worker::{self, Stop, Worker};
 use std::sync::Arc;
 use tokio::signal::unix::{SignalKind, signal};
@@ -26,6 +28,14 @@ pub async fn run(args: Args, config: Config) -> anyhow::Result<Status> {
     let is_wanted = |lane: &Lane| args.lanes.is_empty() || *lane == Lane::Intake || args.lanes.contains(lane);
     let lanes: Vec<Lane> = Lane::all().filter(is_wanted).collect();
     let stop = stop_on_signal()?;
+    let health = Arc::new(Health::default());
+    if config.http.listen.is_some() {
+        let (of_life, of_readiness, stop, patience) =
+            (health.clone(), health.clone(), stop.clone(), config.engine.limits.deadline);
+        let is_ready = move || of_readiness.is_ready() && !stop.is_requested();
+        let router = web::for_worker(&config.http, move || !of_life.is_stuck(patience), is_ready);
+        tokio::spawn(web::serve(config.http.bind(false).await?, router, std::future::pending()));
+    }
     if let Some(store) = worker::open_store(&config.store, &stop).await? {
         let worker = Worker {
             engine: Engine::new(config.engine),
@@ -33,6 +43,7 @@ pub async fn run(args: Args, config: Config) -> anyhow::Result<Status> {
             broker: config.broker,
             widths: config.lanes,
             stop,
+            health,
         };
         Arc::new(worker).run(&lanes).await;
         store.close().await;

@@ -89,7 +89,6 @@ impl Judge {
         })
     }
 
-    #[tracing::instrument(name = "judge", level = "debug", skip_all)]
     pub(super) async fn ask(
         &self,
         question: &Question,

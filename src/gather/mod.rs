@@ -10,6 +10,7 @@ pub mod workspace;
 use crate::event::evidence::{Observation, Probe};
 use crate::event::fault::{self, Fault};
 use crate::event::{Digest, Transport};
+use crate::telemetry::Trace;
 use futures_util::future::try_join_all;
 use judge::Judge;
 use mask::Mask;
@@ -74,6 +75,7 @@ pub struct Session {
     judge_calls: usize,
     /// A user is waiting, so a judge's outage leaves its point undecided instead of delaying the verdict.
     pub hurried: bool,
+    pub trace: Trace,
 }
 
 impl Gatherer {
@@ -94,7 +96,14 @@ impl Gatherer {
             Some(spec) => Some(Arc::new(open(spec).await?)),
             None => None,
         };
-        Ok(Session { gatherer: self.clone(), workspace, bench: None, judge_calls: 0, hurried: false })
+        Ok(Session {
+            gatherer: self.clone(),
+            workspace,
+            bench: None,
+            judge_calls: 0,
+            hurried: false,
+            trace: Trace::default(),
+        })
     }
 }
 
@@ -132,6 +141,7 @@ impl Session {
         }
         let mut found = Vec::new();
         if !reads.is_empty() {
+            let _span = self.trace.child("probe files").with("umpired.probes", reads.len() as i64);
             let (gatherer, workspace) = (self.gatherer.clone(), self.workspace()?);
             let read =
                 move |probe| Ok(workspace.observe(&probe, &gatherer.mask)?.map(|observation| (probe, observation)));
@@ -142,10 +152,14 @@ impl Session {
                     .flatten(),
             );
         }
+        let entailing = (!pairs.is_empty())
+            .then(|| self.trace.child("probe entailment").with("umpired.probes", pairs.len() as i64));
         let scores = self.gatherer.entailer.score(&pairs).await?.into_iter().map(Observation::Entailment);
+        drop(entailing);
         found.extend(pairs.into_iter().map(|(premise, hypothesis)| Probe::Entail { premise, hypothesis }).zip(scores));
         // One at a time: contention between a task's own runs would look like a hang.
         for run in runs {
+            let _span = self.trace.child("probe run");
             let gatherer = self.gatherer.clone();
             let bench = match self.bench.take() {
                 Some(bench) => bench,
@@ -155,6 +169,7 @@ impl Session {
             found.push((Probe::Run(run), Observation::Steps(steps)));
         }
         let asking = questions.into_iter().zip(self.judge_calls..).map(async |(question, earlier_calls)| {
+            let _span = self.trace.child("probe judge");
             let replies = match &self.gatherer.judge {
                 Some(judge) => judge.ask(&question, earlier_calls, self.hurried, &self.gatherer.mask).await?,
                 None => judge::absent("no judge is configured"),

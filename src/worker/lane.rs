@@ -4,14 +4,16 @@
 //! stored verdict is published again. The three stages overlap, and each takes all that is ready.
 
 use super::acks::Acks;
-use super::triage::{self, Fate, Handled};
+use super::triage::{self, Arrival, Fate, Handled};
 use super::{Backoff, Interruption, Worker};
 use crate::broker::{self, Lane, Outgoing, Publisher, Sent};
 use crate::event::Record;
 use crate::store;
+use crate::telemetry::{Trace, metrics};
 use futures_util::StreamExt;
 use lapin::{Channel, Connection, Consumer};
 use std::sync::Arc;
+use std::time::Instant;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::task::JoinSet;
 
@@ -29,6 +31,8 @@ struct Published {
     sent: Sent,
     done: Vec<u64>,
     dead: Vec<u64>,
+    /// When each came, and the spans that end with the confirmation.
+    timed: Vec<(Instant, [Trace; 2])>,
 }
 
 pub async fn open(
@@ -90,31 +94,29 @@ impl OpenLane {
         let mut batch = Vec::new();
         while ready.recv_many(&mut batch, MAX_BATCH).await > 0 {
             let (mut answered, mut records, mut moved) = (Vec::new(), Vec::new(), Vec::new());
-            for Handled { delivery, fate } in batch.drain(..) {
+            for Handled { arrival, fate } in batch.drain(..) {
                 match fate {
-                    Fate::Verdict { record, attributes } => {
-                        answered.push((delivery, attributes));
+                    Fate::Verdict(record) => {
+                        answered.push(arrival);
                         records.push(*record);
                     }
-                    Fate::Move { lane, first_outage } => moved.push((delivery, lane, first_outage)),
+                    Fate::Move { lane, first_outage } => moved.push((arrival.delivery, lane, first_outage)),
                 }
             }
+            let committing: Vec<Trace> = answered.iter().map(|arrival| arrival.trace.child("commit")).collect();
             let stored = self.commit(&mut records).await?;
-            let (mut outgoing, mut done, mut dead) = (Vec::new(), Vec::new(), Vec::new());
-            for ((record, (delivery, attributes)), stored) in records.iter().zip(&answered).zip(stored) {
+            drop(committing);
+            let (mut outgoing, mut done, mut dead, mut timed) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+            for ((record, mut arrival), stored) in records.iter().zip(answered).zip(stored) {
                 if !stored {
-                    dead.push(delivery.delivery_tag);
+                    metrics::retried("dead");
+                    dead.push(arrival.delivery.delivery_tag);
                     continue;
                 }
-                tracing::debug!(record = record.id, verdict = record.signature.kind(), "recorded");
-                self.worker.engine.write_back(record).await;
-                outgoing.push(Outgoing::verdict(settings, record, attributes));
-                done.push(delivery.delivery_tag);
-                if let Some(queue) =
-                    delivery.properties.reply_to().as_ref().filter(|queue| !settings.owns(queue.as_str()))
-                {
-                    self.publisher.reply(queue.clone(), Outgoing::verdict(settings, record, attributes)).await;
-                }
+                let publishing = self.prepare(record, &mut arrival).await;
+                outgoing.push(Outgoing::verdict(settings, record, &arrival.attributes));
+                done.push(arrival.delivery.delivery_tag);
+                timed.push((arrival.received, [publishing, arrival.trace]));
             }
             for (delivery, lane, first_outage) in &moved {
                 outgoing.push(match first_outage {
@@ -123,9 +125,25 @@ impl OpenLane {
                 });
                 done.push(delivery.delivery_tag);
             }
-            let _ = published.send(Published { sent: self.publisher.send(outgoing).await?, done, dead });
+            let _ = published.send(Published { sent: self.publisher.send(outgoing).await?, done, dead, timed });
         }
         Ok(())
+    }
+
+    /// All that comes between the commit and the publish. Gives the span of the publish.
+    async fn prepare(&self, record: &Record, arrival: &mut Arrival) -> Trace {
+        tracing::debug!(record = record.id, verdict = record.signature.kind(), "recorded");
+        if record.is_new() {
+            metrics::recorded(record);
+        }
+        arrival.trace.verdict(record);
+        self.worker.engine.write_back(record).await;
+        let (settings, publishing) = (&self.worker.broker, arrival.trace.publishing());
+        arrival.attributes.extend(publishing.traceparent().map(|parent| ("traceparent".into(), parent)));
+        if let Some(queue) = arrival.delivery.properties.reply_to().as_ref().filter(|it| !settings.owns(it.as_str())) {
+            self.publisher.reply(queue.clone(), Outgoing::verdict(settings, record, &arrival.attributes)).await;
+        }
+        publishing
     }
 
     /// Whether each record is now in the store.
@@ -142,7 +160,7 @@ impl OpenLane {
 
     /// Waits out an outage. False if the store refuses these records for good.
     async fn commit_patiently(&self, records: &mut [Record]) -> Result<bool, Interruption> {
-        let mut backoff = Backoff::default();
+        let (mut backoff, mut waiting) = (Backoff::default(), None);
         loop {
             match self.worker.store.commit(records).await {
                 Ok(()) => return Ok(true),
@@ -152,6 +170,8 @@ impl OpenLane {
                 }
                 Err(error) => {
                     tracing::warn!(%error, "waiting for the store");
+                    metrics::retried("store");
+                    waiting.get_or_insert_with(|| self.worker.health.waiting_for_store(self.lane.name()));
                     if !backoff.wait(&self.worker.stop).await {
                         return Err(error.into());
                     }
@@ -162,11 +182,12 @@ impl OpenLane {
 
     async fn acknowledge(&self, mut published: UnboundedReceiver<Published>) -> Result<(), Interruption> {
         let mut acks = Acks::default();
-        while let Some(Published { sent, done, dead }) = published.recv().await {
+        while let Some(Published { sent, done, dead, timed }) = published.recv().await {
             for tag in dead {
                 acks.bury(&self.channel, tag).await?;
             }
             acks.acknowledge(&self.channel, done, &sent.confirmed().await?).await?;
+            timed.into_iter().for_each(|(received, _)| metrics::processed(self.lane.name(), received.elapsed()));
         }
         Ok(())
     }

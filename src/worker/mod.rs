@@ -9,6 +9,7 @@ use crate::broker::{self, Lane, Publisher};
 use crate::engine::Engine;
 use crate::event::Verifier;
 use crate::store::{self, Store};
+use crate::telemetry::{Health, metrics};
 use futures_util::future::try_join_all;
 use serde::{Deserialize, Serialize};
 use std::num::NonZeroU16;
@@ -29,7 +30,7 @@ pub struct Lanes {
 }
 
 impl Lanes {
-    fn width(&self, lane: Lane) -> u16 {
+    pub fn width(&self, lane: Lane) -> u16 {
         let width = match lane {
             Lane::Intake => self.intake,
             Lane::Of(Verifier::Dispatch) => self.dispatch,
@@ -48,6 +49,7 @@ pub struct Worker {
     pub broker: broker::Settings,
     pub widths: Lanes,
     pub stop: Stop,
+    pub health: Arc<Health>,
 }
 
 /// Turns true when the process is asked to finish what it holds and leave.
@@ -118,6 +120,7 @@ impl Worker {
                 Ok(()) => break,
                 Err(error) => tracing::warn!(%error, "reconnecting; the broker keeps what was not acknowledged"),
             }
+            metrics::retried("broker");
             if started.elapsed() > Duration::from_secs(30) {
                 backoff = Backoff::default();
             }
@@ -145,6 +148,7 @@ impl Worker {
                 );
             }
             tracing::info!(lanes = lanes.iter().map(|lane| lane.name()).collect::<Vec<_>>().join(","), "consuming");
+            let _consuming = self.health.consuming();
             try_join_all(running).await.map(drop)
         }
         .await;

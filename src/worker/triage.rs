@@ -4,10 +4,12 @@ use super::{Interruption, Worker, isolate};
 use crate::broker::{Lane, headers};
 use crate::engine::{self, Identity, Job, Outage, Step};
 use crate::event::{Message, Record};
+use crate::telemetry::{Trace, metrics};
 use chrono::{DateTime, Utc};
 use lapin::message::Delivery;
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Instant;
 use tokio::sync::mpsc::UnboundedSender;
 use tokio::task::JoinSet;
 
@@ -16,15 +18,20 @@ use tokio::task::JoinSet;
 const SUSPECT_FROM: i64 = 3;
 
 pub struct Handled {
-    pub delivery: Delivery,
+    pub arrival: Arrival,
     pub fate: Fate,
 }
 
+/// What the lane keeps of a delivery while it is verified.
+pub struct Arrival {
+    pub delivery: Delivery,
+    pub attributes: BTreeMap<String, String>,
+    pub trace: Trace,
+    pub received: Instant,
+}
+
 pub enum Fate {
-    Verdict {
-        record: Box<Record>,
-        attributes: BTreeMap<String, String>,
-    },
+    Verdict(Box<Record>),
     /// Through the delay queue, if there was an outage.
     Move {
         lane: Lane,
@@ -40,40 +47,51 @@ pub async fn sort(
     handled: &UnboundedSender<Handled>,
     slow: &mut JoinSet<Handled>,
 ) -> Result<(), Interruption> {
+    let _computing = worker.health.computing(lane.name());
     let (suspects, usual): (Vec<_>, Vec<_>) =
         deliveries.into_iter().partition(|it| headers::returns(it) >= SUSPECT_FROM);
     for delivery in suspects {
         slow.spawn(in_isolation(worker.clone(), lane, delivery));
     }
-    let (engine, handled) = (worker.engine.clone(), handled.clone());
+    let (shared, handled, received) = (worker.clone(), handled.clone(), Instant::now());
     let begin_all = move || {
         let mut pending = Vec::new();
         for delivery in usual {
-            let job = engine.read(message(&delivery, lane), Identity::OfTheWork);
-            let attributes = job.task.attributes.clone();
+            let (arrival, job) = arrive(&shared, lane, delivery, received);
             let fate = match rightful_lane(&job, lane) {
                 Some(lane) => Fate::Move { lane, first_outage: None },
-                None => match engine.begin(job) {
-                    Step::Done(record) => Fate::Verdict { record, attributes },
+                None => match shared.engine.begin(job) {
+                    Step::Done(record) => Fate::Verdict(record),
                     Step::NeedsEvidence(job) => {
-                        pending.push((delivery, job));
+                        pending.push((arrival, job));
                         continue;
                     }
                 },
             };
-            let _ = handled.send(Handled { delivery, fate });
+            let _ = handled.send(Handled { arrival, fate });
         }
         pending
     };
-    for (delivery, job) in engine::off_thread(begin_all).await? {
+    for (arrival, job) in engine::off_thread(begin_all).await? {
         let worker = worker.clone();
         slow.spawn(async move {
-            let attributes = job.task.attributes.clone();
             let result = worker.engine.finish(*job, Some(&worker.store)).await;
-            settle(&worker, lane, delivery, attributes, result)
+            settle(&worker, lane, arrival, result)
         });
     }
     Ok(())
+}
+
+fn arrive(worker: &Worker, lane: Lane, delivery: Delivery, received: Instant) -> (Arrival, Job) {
+    let mut job = worker.engine.read(message(&delivery, lane), Identity::OfTheWork);
+    job.trace = Trace::consuming(worker.broker.queue(lane).as_str(), &job.task.attributes);
+    if delivery.redelivered {
+        metrics::retried("redelivery");
+    }
+    if let Some(sent) = headers::sent_at(&delivery, job.task.attribute("time")) {
+        metrics::waited(lane.name(), (Utc::now() - sent).to_std().unwrap_or_default());
+    }
+    (Arrival { delivery, attributes: job.task.attributes.clone(), trace: job.trace.clone(), received }, job)
 }
 
 fn message(delivery: &Delivery, lane: Lane) -> Message {
@@ -86,35 +104,30 @@ fn rightful_lane(job: &Job, here: Lane) -> Option<Lane> {
 }
 
 async fn in_isolation(worker: Arc<Worker>, lane: Lane, delivery: Delivery) -> Handled {
-    let job = worker.engine.read(message(&delivery, lane), Identity::OfTheWork);
+    let (arrival, job) = arrive(&worker, lane, delivery, Instant::now());
     if let Some(lane) = rightful_lane(&job, lane) {
-        return Handled { delivery, fate: Fate::Move { lane, first_outage: None } };
+        return Handled { arrival, fate: Fate::Move { lane, first_outage: None } };
     }
-    let attributes = job.task.attributes.clone();
     let result = isolate::verify(&worker.engine, lane, job).await;
-    settle(&worker, lane, delivery, attributes, result)
+    settle(&worker, lane, arrival, result)
 }
 
-fn settle(
-    worker: &Worker,
-    lane: Lane,
-    delivery: Delivery,
-    attributes: BTreeMap<String, String>,
-    result: Result<Record, Outage>,
-) -> Handled {
-    let first_outage = headers::first_outage(&delivery).unwrap_or_else(Utc::now);
+fn settle(worker: &Worker, lane: Lane, arrival: Arrival, result: Result<Record, Outage>) -> Handled {
+    let first_outage = headers::first_outage(&arrival.delivery).unwrap_or_else(Utc::now);
     let max_age = worker.engine.settings.retry.max_age;
     let record = match result {
         Ok(record) => record,
         Err(outage) if (Utc::now() - first_outage).to_std().is_ok_and(|age| age >= max_age) => {
             let cause = format!("{outage} (for over {})", humantime::format_duration(max_age));
-            let job = worker.engine.read(message(&delivery, lane), Identity::Fresh);
+            let job = worker.engine.read(message(&arrival.delivery, lane), Identity::Fresh);
             worker.engine.give_up(job, &cause, "Send the event again once that is back.")
         }
         Err(outage) => {
             tracing::warn!(%outage, %lane, "the event waits in the delay queue");
-            return Handled { delivery, fate: Fate::Move { lane, first_outage: Some(first_outage) } };
+            metrics::retried("delay");
+            arrival.trace.failed("a dependency is down");
+            return Handled { arrival, fate: Fate::Move { lane, first_outage: Some(first_outage) } };
         }
     };
-    Handled { delivery, fate: Fate::Verdict { record: Box::new(record), attributes } }
+    Handled { arrival, fate: Fate::Verdict(Box::new(record)) }
 }

@@ -23,7 +23,10 @@ fn the_report_of_a_pass_and_of_a_failure() {
 
 #[test]
 fn deliverables_are_mandatory() {
-    assert_eq!(check(Task::bundle().without("docs/T1-spec.md"), "fail", Some("deliverables"))["deliverables"]["spec_file"], "FAIL");
+    assert_eq!(
+        check(Task::bundle().without("docs/T1-spec.md"), "fail", Some("deliverables"))["deliverables"]["spec_file"],
+        "FAIL"
+    );
     check(Task::bundle().set("bundle", Value::Null), "fail", Some("deliverables"));
     check(Task::bundle().set("bundle.files.0.action", "delete".into()), "fail", Some("deliverables"));
     check(Task::bundle().set("bundle.files.0.path", "absent.py".into()), "fail", Some("files"));
@@ -31,12 +34,20 @@ fn deliverables_are_mandatory() {
 
 #[test]
 fn a_check_that_was_not_made_never_passes() {
-    let report = check(Task::bundle().set("bundle.acceptance_criteria.0.verification", Value::Null), "unsure", Some("criterion"));
+    let report = check(
+        Task::bundle().set("bundle.acceptance_criteria.0.verification", Value::Null),
+        "unsure",
+        Some("criterion"),
+    );
     assert_eq!((&report["verdict"], &report["criteria"][0]["score"]), (&json!("FAIL"), &json!("PARTIAL")));
     check(Task::bundle().set("bundle.acceptance_criteria", json!([])), "unsure", Some("criterion"));
     check(Task::shell("echo fine"), "unsure", Some("criterion"));
     check(Task::shell("grep -q absent docs/T1-spec.md || true"), "fail", Some("masked"));
-    check(Task::shell("test -f docs/T1-spec.md").set("bundle.context", json!({"steel_thread": true})), "fail", Some("criterion"));
+    check(
+        Task::shell("test -f docs/T1-spec.md").set("bundle.context", json!({"steel_thread": true})),
+        "fail",
+        Some("criterion"),
+    );
 }
 
 #[test]
@@ -45,7 +56,11 @@ fn constraints_are_looked_for_in_the_source() {
     let report = check(constrained.clone().file("fares.py", &format!("# No eval here.\n{FARE}")), "pass", None);
     assert_eq!(report["quality"]["patterns"]["notes"], "not assessed: Be kind");
     check(constrained.file("fares.py", &FARE.replace("150", "eval('150')")), "fail", Some("constraints"));
-    check(Task::bundle().set("bundle.constraints", json!({"patterns": ["Use a dataclass"]})), "unsure", Some("constraints"));
+    check(
+        Task::bundle().set("bundle.constraints", json!({"patterns": ["Use a dataclass"]})),
+        "unsure",
+        Some("constraints"),
+    );
 }
 
 #[test]
@@ -63,9 +78,14 @@ fn a_refactor_must_show_in_the_code() {
 
 #[test]
 fn a_state_machine_needs_passing_tests_that_name_it() {
-    let machine = Task::bundle().set("bundle.state_machine", json!({"transitions_covered": ["TR1"], "guards_enforced": ["I1"]}));
+    let machine =
+        Task::bundle().set("bundle.state_machine", json!({"transitions_covered": ["TR1"], "guards_enforced": ["I1"]}));
     let named = machine.file("test_fares.py", &UNIT_TEST.replace("test_zero", "test_I1_zero"));
-    let report = check(named.clone().file("test_trip.py", &TRIP_TEST.replace("test_fare", "test_TR12_fare")), "fail", Some("state_machine"));
+    let report = check(
+        named.clone().file("test_trip.py", &TRIP_TEST.replace("test_fare", "test_TR12_fare")),
+        "fail",
+        Some("state_machine"),
+    );
     assert_eq!(report["fsm_adherence"]["transitions_missing"], json!(["TR1"]));
     check(named.file("test_trip.py", &TRIP_TEST.replace("test_fare", "test_TR1_fare")), "pass", None);
 }
@@ -76,10 +96,15 @@ fn a_bundle_file_is_verified_in_place() {
     let project = app.path("Café transit");
     let bundle = format!("\u{feff}{:#}", Task::bundle().0["data"]["bundle"]).replace('\n', "\r\n");
     Task::bundle().file(".tasker/bundles/T1-bundle.json", &bundle).in_folder(&project);
-    let (file, report) = (project.join(".tasker/bundles/T1-bundle.json"), project.join(".tasker/bundles/T1-verification.json"));
+    let (file, report) =
+        (project.join(".tasker/bundles/T1-bundle.json"), project.join(".tasker/bundles/T1-verification.json"));
     assert_eq!(app.run(&["verify", "--quiet", "--dry-run", file.to_str().unwrap()]).out, "PASS\n");
     assert!(!report.exists());
-    let message = format!("Verify task T1\n\nTASKER_DIR: {0}/.tasker\nBundle: {1}\nTarget: {0}\n", project.display(), file.display());
+    let message = format!(
+        "Verify task T1\n\nTASKER_DIR: {0}/.tasker\nBundle: {1}\nTarget: {0}\n",
+        project.display(),
+        file.display()
+    );
     let verdict = app.feed(&["verify", "--json", "-"], message.as_bytes()).json();
     assert_verdict(&verdict, "pass", None);
     assert_eq!(serde_json::from_slice::<Value>(&std::fs::read(report).unwrap()).unwrap(), verdict["data"]["report"]);

@@ -7,7 +7,13 @@ use crate::support::{App, assert_verdict, service};
 fn check(app: &App, files: &[(&str, &str)], command: &str, idle: &str) {
     let task = Task::of(files, command);
     assert_verdict(&app.verify(&task.0), "pass", None);
-    let verdict = app.verify(&task.clone().file(files[0].0, &files[0].1.replace("45", "44")).command(&format!("({command}) >/dev/null 2>&1; true")).0);
+    let verdict = app.verify(
+        &task
+            .clone()
+            .file(files[0].0, &files[0].1.replace("45", "44"))
+            .command(&format!("({command}) >/dev/null 2>&1; true"))
+            .0,
+    );
     assert_verdict(&verdict, "fail", Some("masked"));
     assert!(verdict["data"]["findings"][0]["message"].as_str().unwrap().to_lowercase().contains("trip"), "{verdict:#}");
     assert_verdict(&app.verify(&task.file(files[1].0, idle).0), "fail", Some("vacuous"));
@@ -15,17 +21,36 @@ fn check(app: &App, files: &[(&str, &str)], command: &str, idle: &str) {
 
 #[test]
 fn unittest_behind_make() {
-    let test = |name: &str, body: &str| format!("import unittest\nfrom fares import fare\n\nclass Fares(unittest.TestCase):\n    def test_{name}(self):\n        {body}\n");
-    let (trip, unit) = (test("trip_across_zones", "self.assertEqual(fare(3), 285)"), test("zero", "self.assertRaises(ValueError, fare, 0)"));
-    let files = [("fares.py", FARE), ("test_trip.py", &trip), ("test_unit.py", &unit), ("Makefile", "check:\n\tpython3 -m unittest test_trip\n")];
+    let test = |name: &str, body: &str| {
+        format!(
+            "import unittest\nfrom fares import fare\n\nclass Fares(unittest.TestCase):\n    def test_{name}(self):\n        {body}\n"
+        )
+    };
+    let (trip, unit) = (
+        test("trip_across_zones", "self.assertEqual(fare(3), 285)"),
+        test("zero", "self.assertRaises(ValueError, fare, 0)"),
+    );
+    let files = [
+        ("fares.py", FARE),
+        ("test_trip.py", &trip),
+        ("test_unit.py", &unit),
+        ("Makefile", "check:\n\tpython3 -m unittest test_trip\n"),
+    ];
     check(&App::new(), &files, "make check", &test("trip", "fare(3)"));
 }
 
 fn javascript(app: &App, imports: &str, script: &str, assertion: &str, extension: &str) {
     let test = |name: &str, body: &str| format!("{imports}\ntest('{name}', () => {{\n  {body};\n}});\n");
-    let work = if imports.contains("require") { "exports.fare = (zones) => 150 + 45 * zones;\n" } else { "export const fare = (zones) => 150 + 45 * zones;\n" };
+    let work = if imports.contains("require") {
+        "exports.fare = (zones) => 150 + 45 * zones;\n"
+    } else {
+        "export const fare = (zones) => 150 + 45 * zones;\n"
+    };
     let work = if extension == "ts" { work.replace("(zones)", "(zones: number): number") } else { work.into() };
-    let (trip, unit) = (test("fare of a trip across zones", assertion), test("zero", &assertion.replace("(3)", "(0)").replace("285", "150")));
+    let (trip, unit) = (
+        test("fare of a trip across zones", assertion),
+        test("zero", &assertion.replace("(3)", "(0)").replace("285", "150")),
+    );
     let package = format!(r#"{{"scripts": {{"test": "{script}"}}}}"#);
     let names = ["fares", "trip.test", "unit.test"].map(|name| format!("{name}.{extension}"));
     let files = [(&*names[0], &*work), (&names[1], &trip), (&names[2], &unit), ("package.json", &package)];
@@ -39,7 +64,8 @@ fn with_runners() -> App {
 
 #[test]
 fn node_behind_npm() {
-    let imports = "import test from 'node:test';\nimport assert from 'node:assert';\nimport { fare } from './fares.mjs';";
+    let imports =
+        "import test from 'node:test';\nimport assert from 'node:assert';\nimport { fare } from './fares.mjs';";
     javascript(&App::new(), imports, "node --test", "assert.equal(fare(3), 285)", "mjs");
 }
 
@@ -58,15 +84,29 @@ fn vitest_with_typescript() {
 fn cargo() {
     let work = "/// In cents.\npub fn fare(zones: u32) -> u32 {\n    150 + 45 * zones\n}\n\n#[test]\nfn zero() {\n    assert_eq!(fare(0), 150);\n}\n";
     let test = |body: &str| format!("#[test]\nfn trip_across_zones() {{\n    {body};\n}}\n");
-    let files = [("src/lib.rs", work), ("tests/trip.rs", &test("assert_eq!(fares::fare(3), 285)")), ("Cargo.toml", "[package]\nname = \"fares\"\nversion = \"0.1.0\"\nedition = \"2021\"\n")];
+    let files = [
+        ("src/lib.rs", work),
+        ("tests/trip.rs", &test("assert_eq!(fares::fare(3), 285)")),
+        ("Cargo.toml", "[package]\nname = \"fares\"\nversion = \"0.1.0\"\nedition = \"2021\"\n"),
+    ];
     check(&App::new(), &files, "cargo test -q --test trip", &test("fares::fare(3)"));
 }
 
 #[test]
 fn go() {
-    let test = |name: &str, body: &str| format!("package fares\n\nimport \"testing\"\n\nfunc Test{name}(t *testing.T) {{\n\t{body}\n}}\n");
-    let (trip, unit) = (test("TripAcrossZones", "if Fare(3) != 285 {\n\t\tt.Error(Fare(3))\n\t}"), test("Zero", "if Fare(0) != 150 {\n\t\tt.Fail()\n\t}"));
-    let files = [("fares.go", "package fares\n\nfunc Fare(zones int) int { return 150 + 45*zones }\n"), ("trip_test.go", &trip), ("unit_test.go", &unit), ("go.mod", "module fares\n")];
+    let test = |name: &str, body: &str| {
+        format!("package fares\n\nimport \"testing\"\n\nfunc Test{name}(t *testing.T) {{\n\t{body}\n}}\n")
+    };
+    let (trip, unit) = (
+        test("TripAcrossZones", "if Fare(3) != 285 {\n\t\tt.Error(Fare(3))\n\t}"),
+        test("Zero", "if Fare(0) != 150 {\n\t\tt.Fail()\n\t}"),
+    );
+    let files = [
+        ("fares.go", "package fares\n\nfunc Fare(zones int) int { return 150 + 45*zones }\n"),
+        ("trip_test.go", &trip),
+        ("unit_test.go", &unit),
+        ("go.mod", "module fares\n"),
+    ];
     check(&App::new(), &files, "go test -run Trip ./...", &test("Trip", "t.Log(Fare(3))"));
 }
 

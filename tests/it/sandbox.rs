@@ -25,7 +25,13 @@ macro_rules! on_every_host {
     };
 }
 
-on_every_host!(files_are_confined, the_worker_is_out_of_reach, there_is_no_network, limits_hold, nothing_outlives_the_run);
+on_every_host!(
+    files_are_confined,
+    the_worker_is_out_of_reach,
+    there_is_no_network,
+    limits_hold,
+    nothing_outlives_the_run
+);
 
 fn open_app() -> App {
     let app = App::new();
@@ -40,10 +46,19 @@ fn verify(host: Host, app: &App, task: &Task) -> Value {
     if host == Host::OrdinaryUser && unsafe { libc::geteuid() } == 0 {
         // The build folder may lie in root's home.
         let copy = app.path("umpired");
-        std::fs::hard_link(command.get_program(), &copy).or_else(|_| std::fs::copy(command.get_program(), &copy).map(drop).or_else(|error| if copy.exists() { Ok(()) } else { Err(error) })).unwrap();
+        if !copy.exists() {
+            // By another process: a file that this one had open for writing could not be run yet.
+            assert!(Command::new("cp").arg(command.get_program()).arg(&copy).status().unwrap().success());
+        }
         let arguments: Vec<_> = command.get_args().map(ToOwned::to_owned).collect();
         command = Command::new(copy);
-        command.args(arguments).envs(&app.variables).env("HOME", app.folder.path()).current_dir(app.folder.path()).uid(65534).gid(65534);
+        command
+            .args(arguments)
+            .envs(&app.variables)
+            .env("HOME", app.folder.path())
+            .current_dir(app.folder.path())
+            .uid(65534)
+            .gid(65534);
     }
     let refused = match host {
         Host::NoNamespaces => vec![libc::SYS_unshare, libc::SYS_mount],
@@ -52,10 +67,17 @@ fn verify(host: Host, app: &App, task: &Task) -> Value {
     };
     if !refused.is_empty() {
         let rules = refused.into_iter().map(|call| (call, vec![])).collect();
-        let filter = SeccompFilter::new(rules, SeccompAction::Allow, SeccompAction::Errno(1), std::env::consts::ARCH.try_into().unwrap());
+        let filter = SeccompFilter::new(
+            rules,
+            SeccompAction::Allow,
+            SeccompAction::Errno(1),
+            std::env::consts::ARCH.try_into().unwrap(),
+        );
         let program: BpfProgram = filter.unwrap().try_into().unwrap();
         // SAFETY: only system calls happen between fork and exec.
-        unsafe { command.pre_exec(move || seccompiler::apply_filter(&program).map_err(|_| std::io::ErrorKind::Other.into())) };
+        unsafe {
+            command.pre_exec(move || seccompiler::apply_filter(&program).map_err(|_| std::io::ErrorKind::Other.into()))
+        };
     }
     command.env("WORKER_SECRET", "hunter2");
     finish(command, task.0.to_string().as_bytes()).json()
@@ -65,7 +87,11 @@ fn verify(host: Host, app: &App, task: &Task) -> Value {
 #[track_caller]
 fn all_hold(host: Host, app: &App, lines: &[&str]) {
     let criteria: Vec<Value> = lines.iter().map(|line| json!({"criterion": line, "verification": line})).collect();
-    assert_verdict(&verify(host, app, &Task::shell("").set("bundle.acceptance_criteria", criteria.into())), "pass", None);
+    assert_verdict(
+        &verify(host, app, &Task::shell("").set("bundle.acceptance_criteria", criteria.into())),
+        "pass",
+        None,
+    );
 }
 
 fn files_are_confined(host: Host) {
@@ -73,22 +99,30 @@ fn files_are_confined(host: Host) {
     let outside = app.write("outside.txt", "private");
     std::fs::set_permissions(&outside, PermissionsExt::from_mode(0o666)).unwrap();
     let folder = app.folder.path().display();
-    all_hold(host, &app, &[
-        "date >here && mkdir -p a/b && date >\"$TMPDIR/t\" && date >\"$HOME/t\" && date >/dev/null && cat /etc/passwd",
-        &format!("! cat {folder}/outside.txt && ! cat {folder}/umpired.toml && ! cat {folder}/records.db"),
-        &format!("! (date >{folder}/outside.txt) || test \"$(wc -c <{folder}/outside.txt)\" -gt 7"),
-        &format!("ln -s {folder}/outside.txt link && ! grep private link && ! ln {folder}/outside.txt hard"),
-    ]);
+    all_hold(
+        host,
+        &app,
+        &[
+            "date >here && mkdir -p a/b && date >\"$TMPDIR/t\" && date >\"$HOME/t\" && date >/dev/null && cat /etc/passwd",
+            &format!("! cat {folder}/outside.txt && ! cat {folder}/umpired.toml && ! cat {folder}/records.db"),
+            &format!("! (date >{folder}/outside.txt) || test \"$(wc -c <{folder}/outside.txt)\" -gt 7"),
+            &format!("ln -s {folder}/outside.txt link && ! grep private link && ! ln {folder}/outside.txt hard"),
+        ],
+    );
     assert_eq!(std::fs::read_to_string(outside).unwrap(), "private");
 }
 
 fn the_worker_is_out_of_reach(host: Host) {
     let worker = "worker=$(cut -d' ' -f4 /proc/$PPID/stat) && grep -qa verify /proc/$worker/cmdline";
-    all_hold(host, &open_app(), &[
-        "! env | grep -E 'hunter2|UMPIRED_'",
-        &format!("{worker} && ! cat /proc/$worker/environ && ! kill -CONT $worker && ! kill -CONT $PPID"),
-        "grep -q 'CapEff:.0*$' /proc/self/status && grep -q 'NoNewPrivs:.1' /proc/self/status",
-    ]);
+    all_hold(
+        host,
+        &open_app(),
+        &[
+            "! env | grep -E 'hunter2|UMPIRED_'",
+            &format!("{worker} && ! cat /proc/$worker/environ && ! kill -CONT $worker && ! kill -CONT $PPID"),
+            "grep -q 'CapEff:.0*$' /proc/self/status && grep -q 'NoNewPrivs:.1' /proc/self/status",
+        ],
+    );
 }
 
 fn there_is_no_network(host: Host) {
@@ -115,8 +149,15 @@ fn limits_hold(host: Host) {
 
 fn nothing_outlives_the_run(host: Host) {
     let app = open_app();
-    all_hold(host, &app, &[&format!("(setsid bash -c 'exec -a {} sleep 60' &) ; mkdir locked && chmod 0 locked && sleep 0.2", app.name)]);
-    let commands = std::fs::read_dir("/proc").unwrap().flatten().filter_map(|process| std::fs::read(process.path().join("cmdline")).ok());
+    all_hold(
+        host,
+        &app,
+        &[&format!("(setsid bash -c 'exec -a {} sleep 60' &) ; mkdir locked && chmod 0 locked && sleep 0.2", app.name)],
+    );
+    let commands = std::fs::read_dir("/proc")
+        .unwrap()
+        .flatten()
+        .filter_map(|process| std::fs::read(process.path().join("cmdline")).ok());
     assert_eq!(commands.filter(|command| command.starts_with(app.name.as_bytes())).count(), 0);
     assert_eq!(std::fs::read_dir(app.path("scratch")).unwrap().count(), 0);
 }
@@ -154,9 +195,16 @@ fn toolchains_are_readable_but_not_the_credentials_beside_them() {
 fn setup_alone_has_the_network_and_what_it_installs_stays() {
     let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let connect = format!(": </dev/tcp/127.0.0.1/{}", server.local_addr().unwrap().port());
-    let setup = format!("[sandbox]\nsetup = [{{ run = \"{connect} && echo 'BASE = 150' >tariff.py\", network = true }}, {{ when = 'absent', run = 'false' }}]");
+    let setup = format!(
+        "[sandbox]\nsetup = [{{ run = \"{connect} && echo 'BASE = 150' >tariff.py\", network = true }}, {{ when = 'absent', run = 'false' }}]"
+    );
     let app = App::new().configured(&setup);
-    let task = Task::python().file("fares.py", &format!("from tariff import BASE\n{}", crate::support::tasks::FARE.replace("150", "BASE")));
+    let task = Task::python()
+        .file("fares.py", &format!("from tariff import BASE\n{}", crate::support::tasks::FARE.replace("150", "BASE")));
     assert_verdict(&app.verify(&task.command(&format!("! ({connect}) && pytest test_trip.py")).0), "pass", None);
-    assert_verdict(&App::new().configured("[sandbox]\nsetup = [{ run = 'false' }]").verify(&Task::shell("ls").0), "error", Some("worker"));
+    assert_verdict(
+        &App::new().configured("[sandbox]\nsetup = [{ run = 'false' }]").verify(&Task::shell("ls").0),
+        "error",
+        Some("worker"),
+    );
 }

@@ -11,7 +11,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 fn git(folder: &Path, arguments: &str) -> String {
     let mut git = std::process::Command::new("git");
-    git.current_dir(folder).args(["-c", "user.name=Kim", "-c", "user.email=kim@example.com"]).args(arguments.split(' '));
+    git.current_dir(folder)
+        .args(["-c", "user.name=Kim", "-c", "user.email=kim@example.com"])
+        .args(arguments.split(' '));
     let output = git.output().unwrap();
     assert!(output.status.success(), "{output:?}");
     String::from_utf8(output.stdout).unwrap().trim().into()
@@ -38,7 +40,9 @@ fn with_cache(app: App) -> App {
 fn commits_are_fetched_once_and_only_from_allowed_places() {
     let app = with_cache(App::new());
     let origin = repository(&app);
-    let at = |url: &str, commit: &str| Task::python().set("workspace", json!({"git": url, "commit": commit, "base": null})).0;
+    let at = |url: &str, commit: &str| {
+        Task::python().set("workspace", json!({"git": url, "commit": commit, "base": null})).0
+    };
     let (url, commit) = (format!("file://{}", origin.display()), git(&origin, "rev-parse HEAD"));
     assert_verdict(&app.verify(&at(&url, "main")), "error", Some("worker"));
     let app = app.with("WORKSPACE__ALLOWED_GIT", &format!("https://*.example/team,{url}"));
@@ -49,7 +53,11 @@ fn commits_are_fetched_once_and_only_from_allowed_places() {
         let message = app.verify(&at(&refused, "main"))["data"]["findings"][0]["message"].to_string();
         assert!(message.contains("allowed_git") || message.contains("credentials"), "{message}");
     }
-    assert_verdict(&app.verify(&Task::python().set("workspace", json!({"path": origin, "base": "HEAD~1"})).0), "pass", None);
+    assert_verdict(
+        &app.verify(&Task::python().set("workspace", json!({"path": origin, "base": "HEAD~1"})).0),
+        "pass",
+        None,
+    );
     std::fs::remove_dir_all(origin).unwrap();
     assert_verdict(&app.verify(&at(&url, &commit)), "pass", None);
 }
@@ -61,13 +69,17 @@ async fn a_git_outage_waits_in_the_delay_queue_and_credentials_come_from_the_con
     let up = is_up.clone();
     let host = Mock::new(move |request, _| match request.headers.get("authorization") {
         _ if !up.load(Ordering::Relaxed) || request.path.starts_with("/down") => (503, vec![]),
-        Some(basic) if basic == "Basic a2ltOm9wZW4tc2VzYW1l" => std::fs::read(origin.join(request.path["/fares/".len()..].split('?').next().unwrap())).map_or((404, vec![]), |bytes| (200, bytes)),
+        Some(basic) if basic == "Basic a2ltOm9wZW4tc2VzYW1l" => {
+            std::fs::read(origin.join(request.path["/fares/".len()..].split('?').next().unwrap()))
+                .map_or((404, vec![]), |bytes| (200, bytes))
+        }
         _ => (401, vec![]),
     });
     let url = &host.url;
     let app = app.configured(&format!("[retry]\ndelay = '300ms'\nmax_age = '6s'\n[workspace]\nallowed_git = ['{url}']\ncredentials.host = {{ url = '{url}', username = 'kim', password = 'open-sesame' }}"));
     let (mut bus, _worker) = (Bus::new(&app).await, app.spawn(&["worker"]));
-    let from = |name: &str| Task::python().set("workspace", json!({"git": format!("{url}/{name}"), "commit": "main"})).0;
+    let from =
+        |name: &str| Task::python().set("workspace", json!({"git": format!("{url}/{name}"), "commit": "main"})).0;
     bus.send(&from("fares")).await;
     eventually("it has been tried again", async || host.requests().len() >= 2).await;
     assert!(app.records().is_empty(), "an outage is never recorded");
@@ -119,9 +131,17 @@ fn no_path_or_link_leads_outside() {
 fn secrets_are_masked_in_the_evidence_and_a_nul_is_kept() {
     let app = App::new().with("JUDGE__KEY", "our-own-key");
     let token = format!("ghp_{}", "Ab1".repeat(12));
-    let task = Task::shell("cat notes; printf 'a\\0b'").file("notes", &format!("{token} our-own-key")).in_folder(&app.path("project"));
+    let task = Task::shell("cat notes; printf 'a\\0b'")
+        .file("notes", &format!("{token} our-own-key"))
+        .in_folder(&app.path("project"));
     let record = app.run(&["records", "show", "--json", app.verify(&task.0)["id"].as_str().unwrap()]).out;
-    assert!(record.contains("ghp_****") && record.contains("a\\u0000b") && !record.contains(&token) && !record.contains("our-own-key"), "{record}");
+    assert!(
+        record.contains("ghp_****")
+            && record.contains("a\\u0000b")
+            && !record.contains(&token)
+            && !record.contains("our-own-key"),
+        "{record}"
+    );
 }
 
 #[tokio::test]

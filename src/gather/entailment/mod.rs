@@ -48,7 +48,6 @@ impl Entailer {
     }
 
     /// For each premise and hypothesis.
-    #[tracing::instrument(name = "entail", level = "debug", skip_all, fields(pairs = pairs.len()))]
     pub async fn score(&self, pairs: &[(String, String)]) -> Result<Vec<Entailment>, Failure> {
         let mut scores = Vec::new();
         for pairs in pairs.chunks(PAIRS_A_TURN) {

@@ -161,7 +161,6 @@ impl Sandbox {
         Ok(results)
     }
 
-    #[tracing::instrument(name = "run", level = "debug", skip_all)]
     async fn step(
         &self,
         bench: &Bench,

@@ -31,4 +31,3 @@ fn judge_with(engine: &Engine, body: &[u8]) -> Value {
 pub fn judge(event: &Value) -> Value {
     judge_bytes(event.to_string().as_bytes())
 }
-

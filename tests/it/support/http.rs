@@ -25,7 +25,8 @@ impl Mock {
         let mock = Self { url: format!("http://{}", listener.local_addr().unwrap()), requests: Arc::default() };
         let (requests, answer) = (mock.requests.clone(), Arc::new(answer));
         let handler = move |uri: Uri, headers: HeaderMap, body: Bytes| async move {
-            let request = Request { path: uri.to_string(), headers, body: serde_json::from_slice(&body).unwrap_or_default() };
+            let request =
+                Request { path: uri.to_string(), headers, body: serde_json::from_slice(&body).unwrap_or_default() };
             let earlier = {
                 let mut requests = requests.lock().unwrap();
                 requests.push(request.clone());
@@ -50,7 +51,12 @@ impl Mock {
 /// An OpenAI reply.
 pub fn completion(text: &str, finish_reason: &str) -> (u16, Vec<u8>) {
     let usage = json!({"prompt_tokens": 70, "completion_tokens": 7});
-    (200, json!({"choices": [{"message": {"content": text}, "finish_reason": finish_reason}], "usage": usage}).to_string().into())
+    (
+        200,
+        json!({"choices": [{"message": {"content": text}, "finish_reason": finish_reason}], "usage": usage})
+            .to_string()
+            .into(),
+    )
 }
 
 pub fn answer(answer: &str, quote: &str) -> String {
