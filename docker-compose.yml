@@ -1,4 +1,4 @@
-# docker compose up --build    RabbitMQ, PostgreSQL and two workers, on loopback ports.
+# docker compose up --build    RabbitMQ, PostgreSQL, two workers and the console, on loopback ports.
 name: umpired
 
 x-umpired: &umpired
@@ -40,6 +40,18 @@ services:
     init: true
     # Longer than limits.deadline, so that a running task can finish.
     stop_grace_period: 21m
+    volumes: ["home:/home/umpired"]
+
+  # Sign in at http://localhost:8080 with the token in `docker compose logs console`.
+  console:
+    <<: *umpired
+    environment:
+      <<: *settings
+      UMPIRED_HTTP__LISTEN: 0.0.0.0:8080
+    entrypoint: ["sh", "-c"]
+    command: ['export UMPIRED_HTTP__TOKEN=$$(cat /proc/sys/kernel/random/uuid); echo "token: $$UMPIRED_HTTP__TOKEN"; exec umpired serve']
+    init: true
+    ports: ["127.0.0.1:8080:8080"]
     volumes: ["home:/home/umpired"]
 
 volumes: { broker: {}, store: {}, home: {} }
