@@ -111,7 +111,8 @@ async fn seal(config: &Config, key: &Key, file: &Path, every: Option<Duration>) 
         let (checked, mut since) = (Instant::now(), DateTime::UNIX_EPOCH);
         loop {
             let next_since = Utc::now() - LOOK_BACK;
-            tracing::debug!(records = sealer.seal(since).await?, "sealed");
+            let records = sealer.seal(since).await?;
+            tracing::debug!(records, "sealed");
             since = next_since;
             if checked.elapsed() > FULL_PASS_EVERY || stop.is_requested() {
                 return Ok(None);

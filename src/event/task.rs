@@ -9,6 +9,8 @@ use serde_json::{Map, Value};
 use std::collections::BTreeMap;
 
 pub const MAX_NESTING: usize = 64;
+/// A parsed value takes about a hundred bytes, however short its text.
+const MAX_VALUES: usize = 500_000;
 const MAX_ATTRIBUTE_BYTES: usize = 1024;
 
 /// The CloudEvents attributes that umpired reads, by their names in an envelope.
@@ -108,6 +110,9 @@ fn parse(bytes: &[u8], at: &str, max_bytes: usize) -> Result<Value, Fault> {
     if bytes.len() > max_bytes {
         return Err(Fault::limit(at, format!("{} bytes is over limits.event_bytes ({max_bytes})", bytes.len())));
     }
+    if has_too_many_values(bytes) {
+        return Err(Fault::limit(at, format!("more than {MAX_VALUES} JSON values")));
+    }
     let bytes = without_bom(bytes);
     let too_deep = || Fault::limit(at, format!("nested more than {MAX_NESTING} levels deep"));
     match serde_json::from_slice(bytes) {
@@ -117,6 +122,24 @@ fn parse(bytes: &[u8], at: &str, max_bytes: usize) -> Result<Value, Fault> {
         Err(error) if error.to_string().starts_with("recursion limit") => Err(too_deep()),
         Err(error) => Err(Fault::malformed(at, format!("not JSON in UTF-8: {error}"))),
     }
+}
+
+/// Counts, without parsing, what stands before a value.
+fn has_too_many_values(json: &[u8]) -> bool {
+    let (mut in_string, mut is_escaped) = (false, false);
+    let starts_a_value = |byte: &&u8| {
+        in_string ^= **byte == b'"' && !is_escaped;
+        is_escaped = **byte == b'\\' && !is_escaped;
+        !in_string && matches!(byte, b',' | b'[' | b'{')
+    };
+    json.len() > MAX_VALUES && json.iter().filter(starts_a_value).nth(MAX_VALUES).is_some()
+}
+
+/// JSON inside one of an event's strings, under the same limits as the event.
+pub fn embedded_json(text: &str) -> Option<Value> {
+    serde_json::from_str(Some(text).filter(|text| !has_too_many_values(text.as_bytes()))?)
+        .ok()
+        .filter(|value| depth(value) <= MAX_NESTING)
 }
 
 pub fn depth(value: &Value) -> usize {

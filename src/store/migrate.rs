@@ -15,6 +15,8 @@ impl Store {
         if sqlx::query_scalar::<_, i64>(VERSION).fetch_one(&self.pool).await.is_ok_and(|version| version == latest) {
             return Ok(());
         }
+        // Compressing rows of a few kilobytes would cost PostgreSQL more than writing them.
+        let uncompressed = if self.is_postgres { "WITH (toast_tuple_target = 4000)" } else { "" };
         let (begin, bytes, bytewise) = match self.is_postgres {
             true => ("BEGIN; SELECT pg_advisory_xact_lock(8461039571)::text", "BYTEA", "COLLATE \"C\""),
             false => ("BEGIN IMMEDIATE", "BLOB", ""),
@@ -29,7 +31,10 @@ impl Store {
             return Err(Error::Setting(cause));
         }
         for (version, migration) in (1i64..).zip(MIGRATIONS).skip(current as usize) {
-            let statements = migration.replace("{bytes}", bytes).replace("{bytewise}", bytewise);
+            let statements = migration
+                .replace("{bytes}", bytes)
+                .replace("{bytewise}", bytewise)
+                .replace("{uncompressed}", uncompressed);
             sqlx::raw_sql(AssertSqlSafe(statements)).execute(&mut *transaction).await?;
             sqlx::query("INSERT INTO schema_versions VALUES ($1)").bind(version).execute(&mut *transaction).await?;
         }

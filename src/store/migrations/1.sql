@@ -9,7 +9,7 @@ CREATE TABLE records (
     context {bytes} NOT NULL,
     verdict {bytes} NOT NULL,
     PRIMARY KEY (id, revision)
-);
+) {uncompressed};
 CREATE INDEX records_by_time ON records (recorded_at);
 CREATE INDEX records_by_signature ON records (signature, recorded_at);
 CREATE INDEX records_by_subject ON records (subject, recorded_at) WHERE subject <> '';

@@ -100,8 +100,10 @@ impl Reader<'_> {
     fn value(&mut self, setting: &Rc<Setting>, key: &str, value: &Value, table: Option<usize>, depth: usize) {
         match value {
             _ if depth > MAX_DEPTH => {}
-            Value::String(text) => match serde_json::from_str::<Value>(text) {
-                Ok(inner @ (Value::Object(_) | Value::Array(_))) => self.value(setting, key, &inner, table, depth + 1),
+            Value::String(text) => match crate::event::task::embedded_json(text) {
+                Some(inner @ (Value::Object(_) | Value::Array(_))) => {
+                    self.value(setting, key, &inner, table, depth + 1)
+                }
                 _ if text.trim().is_empty() => self.nothing(setting, key, ""),
                 _ => self.text(setting, text),
             },

@@ -235,13 +235,15 @@ fn answers_the_same(claim: &Claim, quantity: &Quantity, rival: &Candidate, match
         let counts_something_else =
             claim.noun_after(quantity).is_some_and(|noun| !passage.has(noun) && !claim.context.contains(noun))
                 && !is_same_kind;
+        // A record's one number or date need not be the year of whatever the claim speaks of.
+        let is_a_year = matches!(&quantity.value, Value::Number(number) if number.is_year());
         let is_all_known = claim
             .tokens_in(&claim.segment_at(quantity.span.start))
             .filter(|token| {
                 token.is_content() && !super::claim::overlap(&token.span, &quantity.span) && !passage.has(&token.term)
             })
             .count()
-            <= 1;
+            <= usize::from(!is_a_year);
         return !is_subject
             && (rival.label >= 0.8 && !counts_something_else
                 || is_twin

@@ -1,7 +1,7 @@
 //! Reads a Result as data where it is JSON, YAML or `key: value` lines, and picks fields out of prose.
 
 use super::types::{Field, Type};
-use crate::event::task::{MAX_NESTING, depth};
+use crate::event::task::{MAX_NESTING, depth, embedded_json};
 use crate::pattern::re;
 use serde_json::{Map, Value};
 
@@ -28,7 +28,7 @@ pub fn read(text: &str, fields: &[Field], has_schema: bool) -> (Value, Notation)
         depth(value) <= MAX_NESTING
             && (fields.iter().any(|field| value.get(&field.name).is_some()) || has_schema && value.is_object())
     };
-    let json = |text: &str| serde_json::from_str::<Value>(text).ok().filter(|value| depth(value) <= MAX_NESTING);
+    let json = embedded_json;
     let whole = json(body).filter(|value| value.is_object() || value.is_array() || has_schema);
     let is_a_line_of_data = re!(r"^(- )?[\w-]+ ?[:=]").is_match(body)
         && fields.iter().any(|field| body.trim_start_matches("- ").starts_with(&field.name));

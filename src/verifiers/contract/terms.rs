@@ -2,8 +2,11 @@
 
 use super::prose::clauses;
 use super::types::{self, Field, Type};
+use crate::event::task::embedded_json;
 use crate::pattern::re;
 use serde_json::Value;
+
+const MAX_LINE_BYTES: usize = 16_384;
 
 #[derive(Default)]
 pub struct Terms {
@@ -38,6 +41,9 @@ fn is_schema(value: &Value) -> bool {
 impl Terms {
     /// `first_line` is that of B in its file, for errors.
     pub fn read(a: &str, b: &str, p: &[&str], first_line: usize) -> Result<Self, String> {
+        if let Some(long) = p.iter().flat_map(|text| text.lines()).find(|line| line.len() > MAX_LINE_BYTES) {
+            return Err(format!("P: a line of {} bytes, where the limit is {MAX_LINE_BYTES}", long.len()));
+        }
         let conditions = p.iter().flat_map(|text| conditions(text)).map(|text| Condition {
             text,
             is_of_input: false,
@@ -45,7 +51,7 @@ impl Terms {
         });
         let mut terms =
             Self { input: types::record(a).unwrap_or_default(), conditions: conditions.collect(), ..Self::default() };
-        if let Some(schema) = serde_json::from_str(b).ok().filter(is_schema) {
+        if let Some(schema) = embedded_json(b).filter(is_schema) {
             return Ok(Self { schema: Some(schema), ..terms });
         }
         let is_bracketed = re!(r"^\s*(`+\w*\s*)?(B\s*≜\s*)?[{\[]").is_match(b);

@@ -16,11 +16,12 @@ pub use vocabulary::Settings;
 
 use super::Case;
 use crate::event::evidence::Asked;
-use crate::event::{Judgment, Outcome, Severity};
+use crate::event::{Finding, Judgment, Outcome, Severity};
 use foldhash::{HashMap, HashSet};
 use input::Input;
 use names::Name;
 use prompt::Prompt;
+use serde_json::Value;
 use std::collections::BTreeMap;
 use vocabulary::{Style, Subagent};
 
@@ -55,6 +56,19 @@ pub fn judge(case: &Case) -> Asked<Judgment> {
     let mut judgment = Judgment::new(outcome, vec![], &Report::new(&input.calls, &weighed));
     judgment.findings = weighed.into_iter().map(|(_, finding)| finding).collect();
     Ok(judgment)
+}
+
+/// The report after a person's ruling: an approval needs the calls, and a rejection an error.
+pub(super) fn overruled_report(data: &Value, rejection: Option<&str>) -> Option<Value> {
+    let finding = |reason: &str| Finding {
+        rule: "override".into(),
+        severity: Severity::Critical,
+        message: reason.into(),
+        fix: String::new(),
+        at: String::new(),
+    };
+    let findings: Vec<_> = rejection.map(|reason| (None, finding(reason))).into_iter().collect();
+    serde_json::to_value(Report::new(&Input::read(data).ok()?.calls, &findings)).ok()
 }
 
 impl<'a> Plan<'a> {

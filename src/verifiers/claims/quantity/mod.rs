@@ -1,7 +1,10 @@
 //! Finds numbers, money, dates, times and ids in English or Chinese text.
 
+mod calendar;
+
 use super::units::{self, Dimension, Unit};
 use crate::pattern::re;
+use calendar::{date, time};
 use chrono::{Datelike, NaiveDate};
 use std::ops::Range;
 
@@ -239,90 +242,6 @@ fn bound(before: &str, after: &str) -> Bound {
     }
 }
 
-fn date(text: &str) -> Option<Found> {
-    let number = |found: &regex::Captures, name| found.name(name).and_then(|it| it.as_str().parse::<u32>().ok());
-    let valid = |year: Option<u32>, month: u32, day: Option<u32>| {
-        ((1..=12).contains(&month) && day.is_none_or(|day| (1..=31).contains(&day))).then_some(Value::Date {
-            year: year.map(|year| year as i32),
-            month,
-            day,
-        })
-    };
-    let is_digit = text.starts_with(|first: char| first.is_ascii_digit());
-    if !is_digit && !text.get(..3).is_some_and(|start| MONTHS.iter().any(|month| month.eq_ignore_ascii_case(start))) {
-        return None;
-    }
-    let numeric = [
-        re!(r"^(?<y>[12][0-9]{3})[-/](?<m>[0-9]{1,2})[-/](?<d>[0-9]{1,2})(?:T|(?-u:\b))"),
-        re!(r"^(?:(?<y>[12][0-9]{3}) ?年 ?)?(?<m>[0-9]{1,2}) ?月(?: ?(?<d>[0-9]{1,2}) ?[日号])?"),
-        re!(r"^(?<y>(?:19|20)[0-9]{2})-(?<m>0[1-9]|1[0-2])(?:$|[^-0-9A-Za-z])"),
-    ];
-    if let Some(found) = numeric.iter().filter(|_| is_digit).find_map(|pattern| pattern.captures(text)) {
-        let length = if found.name("d").is_none() && !found[0].contains('月') { 7 } else { found[0].len() };
-        return Some((length, vec![valid(number(&found, "y"), number(&found, "m")?, number(&found, "d"))?]));
-    }
-    if let Some(found) = re!(r"^(?<a>[0-9]{1,2})[/.](?<b>[0-9]{1,2})[/.](?<y>[12][0-9]{3})(?-u:\b)").captures(text) {
-        let (year, one, other) = (number(&found, "y"), number(&found, "a")?, number(&found, "b")?);
-        // Day first or month first: both readings share the span, and either may match.
-        let readings: Vec<Value> =
-            [valid(year, other, Some(one)), valid(year, one, Some(other))].into_iter().flatten().collect();
-        return (!readings.is_empty()).then_some((found[0].len(), readings));
-    }
-    let found = re!(concat!(
-        r"(?i-u)^(?:(?<d>[0-9]{1,2})(?:st|nd|rd|th)?[ -](?:of )?)?",
-        r"(?<m>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b",
-        r"(?:\.? +(?<e>[0-9]{1,2})(?:st|nd|rd|th)?\b)?(?: (?<t>[0-9]{2}:[0-9]{2}):[0-9]{2})?(?:(?: ?,| of)?[ -]+(?<y>[12][0-9]{3})\b)?",
-    ))
-    .captures(text)?;
-    let (day, year) = (number(&found, "d").or(number(&found, "e")), number(&found, "y"));
-    let is_a_word =
-        !found["m"].starts_with(char::is_uppercase) || day.is_none() && year.is_none() && found["m"].len() <= 3;
-    let month = MONTHS
-        .iter()
-        .position(|month| month.eq_ignore_ascii_case(&found["m"][..3]))
-        .filter(|_| !is_a_word || year.is_some())?;
-    let clock = found.name("t").and_then(|clock| time(clock.as_str())).into_iter().flat_map(|(_, values)| values);
-    Some((found[0].len(), [valid(year, month as u32 + 1, day)?].into_iter().chain(clock).collect()))
-}
-
-fn time(text: &str) -> Option<Found> {
-    if text.starts_with(|first: char| first.is_ascii_alphabetic()) {
-        let found = re!(r"^(noon|midnight)(?-u:\b)").find(text)?;
-        return Some((
-            found.len(),
-            vec![Value::Time { minutes: if found.len() == 4 { 720 } else { 0 }, is_certain: true }],
-        ));
-    }
-    let found = re!(concat!(
-        r"^(?<z>上午|下午|中午|早上|晚上|凌晨)? ?(?<h>[0-9]{1,2})(?:(?<c>:)(?<m>[0-9]{1,2})(?::[0-9]{2}(?:\.[0-9]+)?)?| ?(?<p>[点时])(?:(?<n>[0-9]{1,2}) ?分?|(?<half>半))?)?",
-        r"(?: ?(?<a>[aApP])\.?[mM](?-u:\b)\.?|Z|(?<o>\+[01][0-9]:[0-9]{2}))?",
-    ))
-    .captures(text)?;
-    let has = |name| found.name(name).is_some();
-    if !(has("c") || has("p") || has("a")) || text[found[0].len()..].starts_with(|next: char| next.is_ascii_digit()) {
-        return None;
-    }
-    let hour: u32 = found["h"].parse().ok().filter(|hour| *hour <= 24)?;
-    let minute = found
-        .name("m")
-        .or(found.name("n"))
-        .map_or(Some(if has("half") { 30 } else { 0 }), |it| it.as_str().parse().ok().filter(|minute| *minute < 60))?;
-    let is_late = found
-        .name("a")
-        .map(|it| it.as_str().eq_ignore_ascii_case("p"))
-        .or(found.name("z").map(|it| matches!(it.as_str(), "下午" | "晚上" | "中午")));
-    let minutes = is_late.map_or(hour % 24, |is_late| hour % 12 + if is_late { 12 } else { 0 }) * 60 + minute;
-    let is_certain = is_late.is_some() || hour > 12 || found["h"].len() == 2;
-    let offset = found
-        .name("o")
-        .and_then(|it| Some(it.as_str()[1..3].parse::<u32>().ok()? * 60 + it.as_str()[4..].parse::<u32>().ok()?));
-    let in_utc = offset.map(|offset| (minutes + 2880 - offset) % 1440);
-    Some((
-        found[0].len(),
-        [minutes].into_iter().chain(in_utc).map(|minutes| Value::Time { minutes, is_certain }).collect(),
-    ))
-}
-
 fn code(text: &str) -> Option<Found> {
     let is_part = |letter: char| letter.is_ascii_alphanumeric() || "-_.@".contains(letter);
     let token = text[..text.find(|letter| !is_part(letter)).unwrap_or(text.len())].trim_end_matches(['.', '-', '_']);
@@ -440,10 +359,15 @@ fn with_suffixes(text: &str, mut end: usize, mut number: Number) -> Found {
     }
     let unit = |word: &str| units::named(&word.replace("degrees ", "").replace("° ", "°"));
     // The 1990s are a span of years, not of seconds.
-    if number.is_year() && number.amount % 10.0 == 0.0 && text[end..].starts_with('s') {
+    let plural = re!(r"^['’]?s").find(&text[end..]).map(|found| found.end());
+    if plural.is_some_and(|length| length > 1) && (20.0..100.0).contains(&number.amount) && number.amount % 10.0 == 0.0
+    {
+        number.amount += 1900.0;
+    }
+    if let Some(length) = plural.filter(|_| number.is_year() && number.amount % 10.0 == 0.0) {
         let span = if number.amount % 100.0 == 0.0 { 100.0 } else { 10.0 };
         return (
-            end + 1,
+            end + length,
             vec![Value::Number(Number { amount: number.amount + span / 2.0 - 0.5, step: span, ..number })],
         );
     }
