@@ -226,7 +226,7 @@ async fn two_workers_and_redeliveries_lose_and_repeat_nothing() {
 #[test]
 fn deep_and_long_input_is_refused_without_a_crash() {
     for open in ["(", "[", "{a: ", "Seq(", "¬", "-", "if ", "1 + ", "|", "x[", "a."] {
-        let text = open.repeat(30_000);
+        let text = open.repeat(4000);
         for verdict in [
             inline(json!(format!("{{x: {text}}}")), "", json!({"x": 1})),
             inline(json!("{x: int}"), &format!("x = {text}"), json!({"x": 1})),

@@ -92,3 +92,13 @@ proptest! {
         prop_assert!(!cut || verdict["data"]["outcome"] == "error");
     }
 }
+
+#[test]
+fn a_flood_of_values_is_refused_but_commas_in_text_are_not() {
+    let app = crate::support::App::new();
+    let mut event = crate::support::question("1", crate::support::GOOD);
+    event["notes"] = "\\\",[{".repeat(600_000).into();
+    crate::support::assert_verdict(&app.verify(&event), "pass", None);
+    event["notes"] = vec![0; 600_000].into();
+    assert!(app.verify(&event).to_string().contains("more than 500000 JSON values"));
+}

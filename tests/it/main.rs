@@ -3,16 +3,21 @@
 
 mod acceptance;
 mod architecture;
+mod audit;
 mod bundle;
 mod cli;
 mod contract;
 mod dispatch;
+mod docs;
 mod events;
+mod faults;
 mod grounding;
 mod judge;
+mod operations;
 mod pipeline;
 mod runners;
 mod sandbox;
 mod store;
 mod support;
+mod web;
 mod workspaces;

@@ -4,6 +4,7 @@ pub mod bus;
 pub mod engine;
 pub mod http;
 pub mod proxy;
+pub mod site;
 pub mod tasks;
 
 use serde_json::{Value, json};
@@ -25,6 +26,7 @@ pub fn project(path: &str) -> PathBuf {
 }
 
 pub fn seeded(cases: u32) -> proptest::test_runner::Config {
+    let cases = std::env::var("PROPTEST_CASES").map_or(cases, |given| given.parse().unwrap());
     let rng_seed = proptest::test_runner::RngSeed::Fixed(2027);
     proptest::test_runner::Config { cases, rng_seed, failure_persistence: None, ..Default::default() }
 }
