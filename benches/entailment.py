@@ -60,16 +60,22 @@ def made_up(pick: random.Random, sentences: int) -> tuple[str, str]:
 
 
 def compare(name: str, batches: list[Pairs]) -> None:
-    results = [(with_pytorch(batch), time.sleep(0.05), with_umpired(batch)) for batch in batches]
-    theirs, own = (statistics.median(result[side][1] for result in results) for side in (0, 2))  # type: ignore[index]
+    results = []
+    for batch in batches:
+        reference = with_pytorch(batch)
+        # PyTorch's threads spin for a moment after their work.
+        time.sleep(0.05)
+        results.append((reference, with_umpired(batch)))
+    theirs, own = (statistics.median(side[1] for side in sides) for sides in zip(*results, strict=True))
     gaps = [
         abs(a - b)
-        for one, _, other in results
+        for one, other in results
         for x, y in zip(one[0], other[0], strict=True)
         for a, b in zip(x, y, strict=True)
     ]
     print(
-        f"{name:<18} PyTorch {1000 * theirs:7.1f} ms   umpired {1000 * own:6.1f} ms   {theirs / own:4.1f}x   largest gap {max(gaps):.4f}"
+        f"{name:<18} PyTorch {1000 * theirs:7.1f} ms   umpired {1000 * own:6.1f} ms"
+        f"   {theirs / own:4.1f}x   largest gap {max(gaps):.4f}"
     )
 
 

@@ -3,11 +3,13 @@
 import json
 import os
 import random
+import socket
 import subprocess
 import time
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import pika
@@ -17,6 +19,7 @@ import psycopg
 UMPIRED = os.environ["UMPIRED"]
 BROKER = os.environ["UMPIRED_BROKER__URL"]
 STORE = os.environ["UMPIRED_STORE__URL"]
+EXAMPLES = Path(__file__).parent.parent / "examples"
 PERSISTENT = pika.BasicProperties(delivery_mode=2)
 QUEUES = (
     "audit dead tasks.delay tasks.intake tasks.dispatch tasks.acceptance tasks.bundle tasks.grounding tasks.contract"
@@ -66,7 +69,7 @@ class Stage:
         self.umpired("dead", "list")
         self.umpired("records", "list")
         self.channel = pika.BlockingConnection(pika.URLParameters(f"{BROKER}?heartbeat=0")).channel()
-        self.heard: str = self.channel.queue_declare("", exclusive=True).method.queue
+        self.heard = str(self.channel.queue_declare("", exclusive=True).method.queue)
         self.channel.queue_bind(self.heard, f"{self.name}.verdicts", "#")
 
     def __enter__(self) -> "Stage":
@@ -93,7 +96,7 @@ class Stage:
         self.umpired("submit", "-", feed="\n".join(map(json.dumps, events)))
 
     def depth(self, queue: str) -> int:
-        return int(self.channel.queue_declare(queue, passive=True).method.message_count)
+        return self.channel.queue_declare(queue, passive=True).method.message_count or 0
 
     def wait_for_verdicts(self, count: int, patience: float = 900) -> float:
         """Verdicts a second, from the first that is seen to the last."""
@@ -121,6 +124,29 @@ class Stage:
                 process.terminate()
             for process in processes:
                 process.wait(120)
+
+
+@contextmanager
+def serving(stage: Stage) -> Iterator[str]:
+    """The URL of `umpired serve`."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"127.0.0.1:{free.getsockname()[1]}"
+    with stage.running(["env", f"UMPIRED_HTTP__LISTEN={address}", UMPIRED, "serve"]):
+        time.sleep(1)
+        yield f"http://{address}"
+
+
+def seconds(work: Callable[[], object], times: int) -> list[float]:
+    taken = []
+    for _ in range(times):
+        started = time.perf_counter()
+        work()
+        taken.append(time.perf_counter() - started)
+    return taken
+
+
+def example(verifier: str) -> dict[str, Any]:
+    return dict(json.loads((EXAMPLES / f"{verifier}.json").read_bytes())["data"])
 
 
 def cost(processes: Sequence[psutil.Process]) -> tuple[float, float]:
