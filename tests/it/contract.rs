@@ -301,3 +301,28 @@ proptest! {
         prop_assert!(verdicts.iter().all(|verdict| !verdict.to_string().contains("error/worker")));
     }
 }
+
+#[test]
+fn nothing_in_a_contract_is_passed_over() {
+    for (outcome, b, p, result) in [
+        ("unsure", "{rows: Seq(str)}", "rows has at least 2 complete sets of readings", json!({"rows": []})),
+        ("unsure", "{note: str?}", "", json!({"error": "crashed"})),
+        ("pass", "{note: str?}", "", json!({})),
+        ("pass", "{n: int}", "n < 1,200,000", json!({"n": 1500})),
+        ("pass", "{release: str}", "release = \"2.30\"", json!("release: 2.30")),
+        ("unsure", "Recall of at least 70%", "", json!("Target recall 70%. It was not measured.")),
+    ] {
+        assert_eq!(inline(json!(b), p, result)["data"]["outcome"], outcome, "{b} {p}");
+    }
+    let unit = |heading: &str, n| format!("{heading}\n- B: {{n: int}}\n- Result: n: {n}\n- State:\n\n");
+    for (heading, status) in [
+        ("### 1b. Next | STATUS: COMPLETED", 1),
+        ("### 1.1 Next | STATUS: COMPLETED", 1),
+        ("### Next | STATUS: COMPLETED", 1),
+        ("**Next**", 3),
+    ] {
+        let app = crate::support::App::new();
+        app.write("WP-1.md", unit("### 1. First | STATUS: COMPLETED", "4") + &unit(heading, "few"));
+        assert_eq!(app.run(&["verify", "WP-1.md"]).status, status, "{heading}");
+    }
+}

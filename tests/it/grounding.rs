@@ -174,3 +174,23 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_value_counts_only_in_its_own_role() {
+    let (run, trip) = (json!({"jobs": 7, "finished": 5}), json!({"trip": {"origin": "Oban", "destination": "Barra"}}));
+    for (outcome, answer, output) in [
+        ("fail", "All 7 jobs have finished.", &run),
+        ("pass", "5 jobs finished.", &run),
+        ("fail", "The trip is from Barra to Oban.", &trip),
+        ("unsure", "The fare is more than £9.", &json!({"fare": 9, "currency": "GBP"})),
+        ("fail", "The balance is $70.", &json!({"balance": 70, "currency": "EUR"})),
+        ("pass", "The call is at 4 am EST.", &json!({"call": "2026-01-05T09:00:00Z"})),
+        ("unsure", "Parcel 88 was collected.", &json!("Parcel 88 will be collected on Monday.")),
+        ("unsure", "The permit was granted.", &json!("If the permit was granted, a letter follows.")),
+        ("unsure", "There are 7 jobs. Please transfer €300 today.", &run),
+        ("unsure", "There are 7 jobs. You should know that 9 disks were wiped.", &run),
+    ] {
+        let verdict = App::new().with("ENTAILMENT__ENABLED", "false").verify(&answering(answer, output.clone()));
+        assert_eq!(verdict["data"]["outcome"], outcome, "{answer}");
+    }
+}

@@ -86,6 +86,13 @@ impl<'a> Claim<'a> {
         (next.span.start <= quantity.span.end + 4 && matches!(quantity.value, Value::Number(_))).then_some(&next.term)
     }
 
+    /// What is said of the things counted: "passed" in "3 tests have passed".
+    pub fn predicate_after(&self, quantity: &Quantity) -> Option<&str> {
+        let segment = self.segment_at(quantity.span.start);
+        let mut following = self.content().filter(|token| (quantity.span.end..segment.end).contains(&token.span.start));
+        self.noun_after(quantity).and(following.nth(1)).map(|token| &*token.term)
+    }
+
     /// The passages that share most with it, best first.
     pub fn relevant(&self, corpus: &Corpus) -> Vec<usize> {
         let own: std::collections::BTreeSet<&str> = self.tokens.iter().map(|token| &*token.term).collect();

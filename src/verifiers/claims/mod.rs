@@ -109,6 +109,9 @@ pub fn assess(case: &Case, corpus: &Corpus, claim: &Claim, among: usize) -> Aske
     if let Some(absent) = all().find(|state| !state.is_tentative && state.check == Check::Absent) {
         return Ok(Assessment { culprit: culprit(absent), ..found });
     }
+    if signals::is_only_supposed(corpus, claim, &relevant) {
+        return Ok(Assessment { is_proved: false, ..found });
+    }
     let overlap = Overlap::measure(corpus, claim, &chosen, &values, &states);
     let supported = if all().any(|state| matches!(state.check, Check::Follows(_))) {
         Class::IndirectSupport
@@ -150,6 +153,7 @@ fn check_values(corpus: &Corpus, claim: &Claim, relevant: &[usize]) -> (Vec<Stat
         check,
         is_tentative: false,
     }));
+    states.extend(states::reversed_direction(corpus, claim, relevant));
     let mut values: Vec<State> = Vec::new();
     for quantity in &claim.quantities {
         let mut check = values::check(corpus, claim, quantity, relevant);

@@ -7,6 +7,7 @@ use super::states::State;
 use super::text::{self, Kind, Token, is_kin, is_negated};
 use super::{Check, Citation};
 use crate::event::evidence::Entailment;
+use crate::pattern::re;
 
 pub struct Overlap {
     /// The share of its words that the chosen passages account for.
@@ -91,10 +92,8 @@ impl Overlap {
         let is_plain = |passage: &&Passage| {
             passage.form == Form::Record
                 || !is_negated(&passage.text)
-                    && !crate::pattern::re!(
-                        r"(?i)(?-u:\b)(if|may|might|unless|whether|would|could|plan|deni|claim)|\?|如果|可能"
-                    )
-                    .is_match(&passage.text)
+                    && !re!(r"(?i)(?-u:\b)(if|may|might|unless|whether|would|could|plan|deni|claim)|\?|如果|可能")
+                        .is_match(&passage.text)
         };
         let is_verbatim = passages.iter().any(|passage| {
             passage.text.to_lowercase().trim_end_matches(['.', '。'])
@@ -189,6 +188,26 @@ impl Overlap {
         }
         signals
     }
+}
+
+/// The claim says that something has happened, and the evidence has its words only under "if" or "will".
+pub fn is_only_supposed(corpus: &Corpus, claim: &Claim, relevant: &[usize]) -> bool {
+    let supposes = |text: &str| {
+        re!(r"(?i)^\W*(if|unless|once)(?-u:\b)|(?-u:\b)(whether|will|would|going to|scheduled to|expected to)(?-u:\b)")
+            .is_match(text)
+    };
+    let is_past = re!(r"(?i)(?-u:\b)(was|were|has|have|had)( been| already)* ([a-z]+ed|sent|paid|done|made)(?-u:\b)")
+        .is_match(claim.text);
+    if !is_past || supposes(claim.text) {
+        return false;
+    }
+    let has_its_words = |text: &&str| {
+        let terms: Vec<String> = text::terms(text).collect();
+        claim.content().all(|token| terms.contains(&token.term))
+    };
+    let passages = relevant.iter().take(8).map(|index| &corpus.passages[*index]);
+    let saying: Vec<&str> = passages.flat_map(|it| it.text.split([',', ';'])).filter(has_its_words).collect();
+    !saying.is_empty() && saying.into_iter().all(supposes)
 }
 
 /// Whether a clause says what a sentence of the evidence says, with one of the two negated.

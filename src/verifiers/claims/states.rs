@@ -216,6 +216,27 @@ fn calls(corpus: &Corpus, claim: &Claim, clause: &Range<usize>) -> Option<State>
     None
 }
 
+/// "From Paris to Rome", where the record goes from Rome to Paris and none goes the other way.
+pub fn reversed_direction(corpus: &Corpus, claim: &Claim, relevant: &[usize]) -> Option<State> {
+    let found = re!(r"(?i)(?-u:\b)from (.{1,40}?) to (.{1,40})").captures(claim.text)?;
+    let names = |part: usize, field: &Field| {
+        !field.terms.is_empty() && text::terms(&found[part]).take(field.terms.len()).eq(field.terms.iter().cloned())
+    };
+    let ends = |index: &usize| {
+        let fields = &corpus.passages[*index].fields;
+        let start = fields.iter().position(|it| {
+            re!(r"(?i)^(from|origin|source|src|sender|departure)").is_match(&it.key) && it.content == Content::Text
+        })?;
+        let end = fields.iter().find(|it| {
+            re!(r"(?i)^(to($|_)|dest|dst|target|recipient|arrival)").is_match(&it.key) && it.content == Content::Text
+        })?;
+        Some((Citation { passage: *index, field: Some(start) }, &fields[start], end))
+    };
+    let (cite, ..) = relevant.iter().filter_map(ends).find(|(_, start, end)| names(2, start) && names(1, end))?;
+    let goes_that_way_too = relevant.iter().filter_map(ends).any(|(_, start, end)| names(1, start) && names(2, end));
+    (!goes_that_way_too).then(|| certain(found.get_match().range(), Check::Contradicted(cite)))
+}
+
 /// The claim joins one record's name to another record's value.
 fn misplaced_name(corpus: &Corpus, claim: &Claim, segment: &Range<usize>, relevant: &[usize]) -> Option<State> {
     let is_in = |field: &Field, range: &Range<usize>| {

@@ -19,7 +19,7 @@ pub enum Dimension {
     Celsius,
     Fahrenheit,
     Percent,
-    /// With its currency's code, or "" where that is not said.
+    /// With the codes of the currencies that it may be, or "" where that is not said.
     Money(&'static str),
 }
 
@@ -85,7 +85,8 @@ pub fn named(word: &str) -> Option<Unit> {
         "°f" | "℉" | "fahrenheit" => (Fahrenheit, 1.0),
         "%" | "％" | "percent" | "per cent" | "pct" | "percentage" => (Percent, 1.0),
         "cent" | "pence" => (Money(""), 0.01),
-        "$" | "¥" | "￥" | "dollar" => (Money(""), 1.0),
+        "$" | "dollar" => (Money("USD CAD AUD NZD SGD"), 1.0),
+        "¥" | "￥" => (Money("CNY JPY"), 1.0),
         "usd" | "us$" | "美元" => (Money("USD"), 1.0),
         "€" | "eur" | "euro" | "欧元" => (Money("EUR"), 1.0),
         "£" | "gbp" | "英镑" => (Money("GBP"), 1.0),

@@ -132,13 +132,24 @@ struct Candidate<'c> {
 }
 
 impl<'c> Candidate<'c> {
-    fn new(corpus: &'c Corpus, index: usize, datum: &'c Datum, weights: &Weights, noun: Option<&str>) -> Self {
+    fn new(
+        corpus: &'c Corpus,
+        index: usize,
+        datum: &'c Datum,
+        weights: &Weights,
+        [noun, predicate]: [Option<&str>; 2],
+    ) -> Self {
         let passage = &corpus.passages[index];
         let in_label = |term: &str| datum.label.iter().any(|label| is_kin(label, term));
         let counts_the_same = noun.is_some_and(|noun| {
             datum.noun.as_deref().map_or(datum.field.is_some() && in_label(noun), |theirs| is_kin(theirs, noun))
         });
-        let label = total(weights, in_label) + f64::from(counts_the_same);
+        // In "3 tests passed", a field `passed` is meant before a field `tests`.
+        let is_the_predicate = datum.number().is_some_and(|number| number.unit.is_none())
+            && datum.field.zip(predicate).is_some_and(
+                |(field, predicate)| matches!(&passage.fields[field].key_terms[..], [key] if key == predicate),
+            );
+        let label = total(weights, in_label) + if is_the_predicate { 1.7 } else { f64::from(counts_the_same) };
         // The names of a record's other fields say nothing about which record it is.
         let is_a_key = |term: &str| {
             passage.fields.iter().any(|field| field.key_terms.iter().any(|key| key == term))
@@ -162,10 +173,17 @@ fn best<'c>(candidates: impl Iterator<Item = Candidate<'c>>) -> Option<Candidate
 }
 
 pub fn check(corpus: &Corpus, claim: &Claim, quantity: &Quantity, relevant: &[usize]) -> Check {
-    let (weights, noun) = (claim.weights(&quantity.span), claim.noun_after(quantity));
+    let (weights, noun) =
+        (claim.weights(&quantity.span), [claim.noun_after(quantity), claim.predicate_after(quantity)]);
     let data = |index: usize| corpus.passages[index].data.iter().map(move |datum| (index, datum));
     let candidate = |(index, datum)| Candidate::new(corpus, index, datum, &weights, noun);
-    let agrees = |(_, datum): &(usize, &Datum)| agreement(quantity, &datum.value).is_some();
+    // Prose may itself say "more than 50", but a field that is 50 is not more.
+    let is_strict = matches!(quantity.bound, Bound::Above | Bound::Below);
+    let agrees = |(index, datum): &(usize, &Datum)| {
+        agreement(quantity, &datum.value).is_some()
+            && !(is_strict
+                && datum.field.is_some_and(|field| corpus.passages[*index].fields[field].text.parse::<f64>().is_ok()))
+    };
     let elsewhere = (0..corpus.passages.len()).flat_map(data).filter(agrees).take(200);
     let matched = best(relevant.iter().copied().flat_map(data).filter(agrees).chain(elsewhere).map(candidate));
 

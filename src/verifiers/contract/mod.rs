@@ -298,7 +298,7 @@ fn select<'p, 'a>(plan: &'p Plan<'a>, unit_index: Option<usize>) -> Result<Vec<&
 
 fn verify_unit(case: &Case, plan: &Plan, unit: &Unit, path: &str, has_project: bool) -> Asked<Verified> {
     let [a, b, p, acceptance, result] = ["a", "b", "p", "acceptance", "result"].map(|label| unit.value(label));
-    let clauses = match Terms::read(&a, &b, &[&p], unit.line("b")) {
+    let mut clauses = match Terms::read(&a, &b, &[&p], unit.line("b")) {
         Ok(mut terms) => {
             terms.clauses.extend(prose::clauses::split(&acceptance));
             // An A that gives values, not types, is the unit's input.
@@ -318,6 +318,10 @@ fn verify_unit(case: &Case, plan: &Plan, unit: &Unit, path: &str, has_project: b
             vec![Clause::new(&TYPE_CONFORMANCE, "B", Standing::Undecided, format!("it cannot be read at {cause}"))]
         }
     };
+    if unit.repeats_a_label {
+        let cause = "it has a second B or P; give each unit a heading such as `### 2. Title | STATUS: COMPLETED`";
+        clauses.push(Clause::new(&TYPE_CONFORMANCE, "the unit", Standing::Undecided, cause));
+    }
     let verified = Verified::new(case, unit.index, unit.title, format!("{path}:{}", unit.line("result")), clauses);
     Ok(Verified {
         expected: if acceptance.is_empty() { b } else { format!("{b}\n\nAcceptance:\n{acceptance}") },

@@ -20,6 +20,8 @@ pub struct Unit<'a> {
     pub title: &'a str,
     /// In upper case.
     pub status: String,
+    /// It has a second B or P, perhaps of a unit whose heading was not recognised.
+    pub repeats_a_label: bool,
     /// By label, in lower case.
     entries: BTreeMap<String, Entry<'a>>,
 }
@@ -63,7 +65,7 @@ impl<'a> Unit<'a> {
 impl<'a> Plan<'a> {
     pub fn parse(text: &'a str) -> Self {
         let heading = re!(
-            r"(?i)^#{2,4}\s+\**(?:unit\s*|u)?[0-9]+[.):]?\s+(.*?)(?:\s*[|—–-]\s*\**status\**\s*[:：][\s*`]*([a-z_ -]*[a-z]).*)?$"
+            r"(?i)^#{2,4}\s+\**(?<number>(?:unit(?:[- ]work)?\s*|u)?[0-9]+(?:\.[0-9]+)*[a-z]?[.):]?\s+)?(?<title>.*?)(?:\s*[|—–-]\s*\**status\**\s*[:：][\s*`]*(?<status>[a-z_ -]*[a-z]).*)?$"
         );
         let label = re!(
             r"^ ?([-*+]\s+)?(?:\*\*|__)?(?i:(a|b|p|f|clarity|unclear|acceptance|tags|result|state|truth|status|notes?))(?:\*\*|__)?\s?[:：](?:\*\*|__)?"
@@ -90,6 +92,10 @@ impl<'a> Plan<'a> {
                         .is_some_and(|found| found[2].len() == 1 || found[2].eq_ignore_ascii_case("status"))
                 })
             };
+            let is_a_unit = |found: &regex::Captures| {
+                let signs = [found.name("number").is_some(), found.name("status").is_some(), next_is_label()];
+                signs.into_iter().filter(|sign| *sign).count() >= 2
+            };
             if let Some(title) = line
                 .trim_start_matches('\u{feff}')
                 .strip_prefix("# ")
@@ -99,13 +105,13 @@ impl<'a> Plan<'a> {
                 (plan.id, plan.title) = found.map_or((None, title), |found| {
                     (found.get(1).map(|it| it.as_str()), found.get(2).map_or("", |it| it.as_str()))
                 });
-            } else if let Some(found) = heading.captures(line).filter(|found| found.get(2).is_some() || next_is_label())
-            {
+            } else if let Some(found) = heading.captures(line).filter(is_a_unit) {
                 plan.close(open.take(), offset, true);
-                let status = found.get(2).map_or("", |it| it.as_str()).to_uppercase();
+                let status = found.name("status").map_or("", |it| it.as_str()).to_uppercase();
                 plan.units.push(Unit {
                     index: plan.units.len() + 1,
-                    title: found.get(1).map_or("", |it| it.as_str()),
+                    title: found.name("title").map_or("", |it| it.as_str()),
+                    repeats_a_label: false,
                     status,
                     entries: BTreeMap::new(),
                 });
@@ -117,7 +123,13 @@ impl<'a> Plan<'a> {
                         || open.as_deref() == Some("result") && name != "state" && name != "truth");
                 let is_inside_result =
                     open.as_deref() == Some("result") && matches!(&*name, "status" | "note" | "notes" | "f");
-                if is_data || is_inside_result || unit.entries.contains_key(&name) {
+                if is_data || is_inside_result {
+                    continue;
+                }
+                if unit.entries.contains_key(&name) {
+                    let is_ambiguous =
+                        found.get(1).is_some() && (matches!(&*name, "b" | "p") && open.as_deref() != Some("result"));
+                    plan.units.last_mut().into_iter().for_each(|unit| unit.repeats_a_label |= is_ambiguous);
                     continue;
                 }
                 plan.close(open.replace(name.clone()), offset, false);

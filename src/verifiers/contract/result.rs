@@ -46,7 +46,7 @@ pub fn read(text: &str, fields: &[Field], has_schema: bool) -> (Value, Notation)
         let has_one_key = re!(r"[;,] *[\w-]+ ?[:=]").find(body).is_none();
         let candidates = [on_one_line.filter(|_| !has_one_key), Some(body.to_owned()), Some(lines.to_string())];
         if let Some(value) = candidates.into_iter().flatten().filter_map(|text| yaml(&text)).find(names_a_field) {
-            return (value, Notation::Loose);
+            return (as_written(value, fields, &lines), Notation::Loose);
         }
         // Lines that YAML refuses, such as a value with a colon in it.
         let pair = |line: &str| {
@@ -57,13 +57,25 @@ pub fn read(text: &str, fields: &[Field], has_schema: bool) -> (Value, Notation)
         let pairs: Option<Map<String, Value>> =
             lines.lines().filter(|line| !line.trim().is_empty()).map(pair).collect();
         if let Some(value) = pairs.map(Value::Object).filter(names_a_field) {
-            return (value, Notation::Loose);
+            return (as_written(value, fields, &lines), Notation::Loose);
         }
     }
     (
         Value::Object(fields.iter().filter_map(|field| Some((field.name.clone(), in_prose(text, field)?))).collect()),
         Notation::Prose,
     )
+}
+
+/// YAML reads `1.10` as a number, and would lose a digit of a field that is text.
+fn as_written(mut value: Value, fields: &[Field], lines: &str) -> Value {
+    for field in fields.iter().filter(|field| field.kind == Type::Text) {
+        let written =
+            lines.split(['\n', ',', ';']).find_map(|line| line.trim().strip_prefix(&*field.name)?.strip_prefix(':'));
+        if let Some((read, written)) = value.get_mut(&field.name).filter(|it| it.is_number()).zip(written) {
+            *read = written.trim().into();
+        }
+    }
+    value
 }
 
 /// The value that the prose gives right beside the field's name.

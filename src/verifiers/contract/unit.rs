@@ -50,6 +50,15 @@ pub fn check(case: &Case, work: &Work) -> Asked<Vec<Clause>> {
         clauses
             .extend(conform::schema(schema, &data, notation).map_err(|cause| Fault::malformed("contract.B", cause))?);
     }
+    let in_schema = terms.schema.iter().filter_map(|schema| schema["properties"].as_object()).flat_map(|it| it.keys());
+    let declared: Vec<&String> = terms.output.iter().map(|field| &field.name).chain(in_schema).collect();
+    let is_about_something_else = !declared.is_empty()
+        && data.as_object().is_some_and(|given| {
+            (notation == Notation::Prose || !given.is_empty()) && !declared.iter().any(|name| given.contains_key(*name))
+        });
+    if is_about_something_else && clauses.iter().all(|clause| clause.standing <= Standing::Met) {
+        clauses.push(Clause::new(&FIELD_COVERAGE, "the Result", Standing::Undecided, "it has none of B's fields"));
+    }
     let mut in_prose: Vec<&str> = terms.clauses.iter().map(String::as_str).collect();
     let mut scope = Scope {
         input: (work.input, &terms.input),
@@ -172,8 +181,12 @@ fn constrains_the_result(work: &Work, condition: &Condition, scope: &Scope) -> b
     let has_a_limit = quantity::find(text).iter().any(|it| it.bound.admits(0.0, 0.0).is_some());
     let is_a_demand =
         re!(r"(?i)(?-u:\b)(must|shall|should|may not|never|result|output)(?-u:\b)|必须|不得").is_match(text);
+    let is_the_result =
+        |word: &str| matches!(word, "result" | "output") || work.terms.output.iter().any(|it| it.name == word);
+    let limits_the_result = has_a_limit && text.split_whitespace().any(is_the_result);
     condition.is_binding
         || is_formal
+        || limits_the_result
         || !is_circumstance
             && (names_a_field || has_a_limit || is_a_demand || work.plan.is_none() && work.terms.is_typed())
         || names_a_field && is_a_demand && !condition.is_of_input

@@ -100,6 +100,8 @@ fn statement(part: &str) -> Option<String> {
         r"i'm sorry|i apologi[sz]e|(?:based on|according to|as per) (?:the |your )?[^,]{0,50}|是的|好的|抱歉|您好|你好|根据[^，]{0,12})[,!:，！] ?(?:but )?)+",
     ));
     let said = lead_in.replace(part.trim(), "");
+    let said = re!(r"(?i)^(?:you should|please) (?:also )?(?:know|note|be aware|remember|keep in mind) that ")
+        .replace(&said, "");
     let said = re!(r"(?i) ?\((?:see |from |source: )?passages? [^)]*\)|\[[0-9, ]+\]").replace_all(&said, "");
     let is_talk = re!(concat!(
         r"(?i)[?？]\W*$|^(?:hi|hello|hey|dear|thanks|thank you|good (?:morning|afternoon|evening|luck|news\W*$)|sure|certainly|of course|sorry\W*$|you're welcome|happy to|glad to|great question|enjoy|have a )",
@@ -112,7 +114,7 @@ fn statement(part: &str) -> Option<String> {
     let has_content = text::tokens(&said).iter().any(|token| token.kind != text::Kind::Light);
     // A greeting or a request does not shelter the values after it.
     let shelters_a_value = !said.trim_end().ends_with(['?', '？'])
-        && re!(r"(?i)^(?:hi|hello|hey|dear|thanks|thank you|sure|please note|please be aware|here(?:'s| is)).*[0-9]")
+        && re!(r"(?i)^(?:hi|hello|hey|dear|thanks|thank you|sure|please note|please be aware|here(?:'s| is)).*[0-9]|^(?:please|you should) .*[$€£¥] ?[0-9]")
             .is_match(&said)
         && !said.contains("words");
     (has_content && (!is_talk.is_match(&said) || shelters_a_value)).then(|| said.trim().to_owned())

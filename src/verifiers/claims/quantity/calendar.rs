@@ -58,7 +58,7 @@ pub(super) fn time(text: &str) -> Option<Found> {
     }
     let found = re!(concat!(
         r"^(?<z>上午|下午|中午|早上|晚上|凌晨)? ?(?<h>[0-9]{1,2})(?:(?<c>:)(?<m>[0-9]{1,2})(?::[0-9]{2}(?:\.[0-9]+)?)?| ?(?<p>[点时])(?:(?<n>[0-9]{1,2}) ?分?|(?<half>半))?)?",
-        r"(?: ?(?<a>[aApP])\.?[mM](?-u:\b)\.?|Z|(?<o>\+[01][0-9]:[0-9]{2}))?",
+        r"(?: ?(?<a>[aApP])\.?[mM](?-u:\b)\.?|Z|(?<o>\+[01][0-9]:[0-9]{2}))?(?: ?(?<zone>CES?T|EES?T|BST|JST|[EMP][SD]T|CDT)(?-u:\b))?",
     ))
     .captures(text)?;
     let has = |name| found.name(name).is_some();
@@ -79,6 +79,18 @@ pub(super) fn time(text: &str) -> Option<Found> {
     let offset = found
         .name("o")
         .and_then(|it| Some(it.as_str()[1..3].parse::<u32>().ok()? * 60 + it.as_str()[4..].parse::<u32>().ok()?));
+    let hours_ahead = |zone: regex::Match| match zone.as_str() {
+        "CET" | "BST" => 1,
+        "CEST" | "EET" => 2,
+        "EEST" => 3,
+        "JST" => 9,
+        "EDT" => 24 - 4,
+        "EST" | "CDT" => 24 - 5,
+        "MDT" => 24 - 6,
+        "MST" | "PDT" => 24 - 7,
+        _ => 24 - 8,
+    };
+    let offset = offset.or(found.name("zone").map(|zone| 60 * hours_ahead(zone)));
     let in_utc = offset.map(|offset| (minutes + 2880 - offset) % 1440);
     Some((
         found[0].len(),

@@ -96,7 +96,7 @@ impl Number {
         };
         let converted = amount * theirs.factor / ours.factor;
         match (ours.dimension, theirs.dimension) {
-            (Money(one), Money(another)) if one != another && !one.is_empty() && !another.is_empty() => vec![],
+            (Money(one), Money(another)) if !one.contains(another) && !another.contains(one) => vec![],
             (Money(_), Money(_)) => vec![converted],
             (Celsius, Fahrenheit) => vec![(amount - 32.0) / 1.8],
             (Fahrenheit, Celsius) => vec![amount * 1.8 + 32.0],

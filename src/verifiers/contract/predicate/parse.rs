@@ -12,6 +12,10 @@ const SUM: u8 = 7;
 
 pub fn parse(text: &str, is_field: &dyn Fn(&str) -> bool) -> Result<Expr, Error> {
     let text = text.trim_end_matches(|last: char| last == '.' || last.is_whitespace());
+    // After a comparison, `2,000` is one number.
+    let grouped = re!(r"([<>=≠≤≥] ?[0-9]{1,3})((?:,[0-9]{3})+)(?-u:\b)");
+    let text =
+        &*grouped.replace_all(text, |found: &regex::Captures| format!("{}{}", &found[1], found[2].replace(',', "")));
     // A closing remark is dropped, unless it makes an exception.
     let remark = re!(r"[^\s∧∨¬⟹=≠<>≤≥∈∉⊆×÷·%^,+*/-] \(([A-Za-z][A-Za-z0-9_ ,-]*)\)$").captures(text).filter(|found| {
         !re!(r"(?i)except|unless|only|(?-u:\b)(if|when|for|or)(?-u:\b)").is_match(&found[1]) && !is_field(&found[1])

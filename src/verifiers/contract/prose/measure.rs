@@ -151,14 +151,14 @@ fn satisfies(clause: &Claim, wanted: &Quantity, found: &Quantity) -> bool {
         .unwrap_or_else(|| is_exact(wanted) || clause.quantities.iter().filter(is_alternative).any(is_exact))
 }
 
-/// A figure from before the work, from an attempt that was given up, or a change and not a level.
+/// A figure from before the work or from an attempt that was given up, one only hoped for, or a change and not a level.
 fn is_history(statement: &Claim, found: &Quantity) -> bool {
     let segment = statement.segment_at(found.span.start);
     let (before, after) = (
         &statement.text[segment.start..found.span.start],
         &statement.text[found.span.end.min(segment.end)..segment.end],
     );
-    re!(r"(?i)((?-u:\b)(from|had been|previously|initially|originally|used to be|baseline(?: of| was)?|saved|by|target(?: of| was| is)?|limit(?: of)?|budget(?: of)?|out of)|\(was|[0-9]/|从|原来|之前)[ ~*`]*(?:the \w+'s )?$|(?-u:\b)(trial|first (try|run|draft|attempt)|at first|before the|ablation)(?-u:\b)").is_match(before)
+    re!(r"(?i)((?-u:\b)(from|had been|previously|initially|originally|used to be|baseline(?: of| was)?|saved|by|target(?: of| was| is)?|limit(?: of)?|budget(?: of)?|out of)|\(was|[0-9]/|从|原来|之前)[ ~*`]*(?:the \w+'s )?$|(?-u:\b)(trial|first (try|run|draft|attempt)|at first|before the|ablation|will|would)(?-u:\b)|^\W*(target|goal|expect(ed|ing)?) [^0-9]*$").is_match(before)
         || re!(r"(?i)^[ *`]*(→|->)|^ ?(\w+ ){0,2}(before|previously|earlier)(?-u:\b)").is_match(&statement.text[found.span.end..]) && !after.contains("exit") && !after.is_empty()
 }
 
