@@ -16,11 +16,13 @@ impl Key {
     /// Writes `path` for its owner alone, and `path.pub`. It never replaces a key.
     pub fn generate(path: &Path, name: &str) -> anyhow::Result<String> {
         ensure!(signed_note::is_key_name_valid(name), "--name: expected a name with no space and no plus sign");
+        let public_file = path.with_added_extension("pub");
+        ensure!(!public_file.exists(), "{} exists; choose another name", public_file.display());
         let (private, public) = signed_note::generate_key(&mut rand_core::OsRng, name);
         let file = std::fs::OpenOptions::new().write(true).create_new(true).mode(0o600).open(path);
         // The public half is in the key file too, so that the sealer needs one secret only.
         writeln!(file.with_context(|| format!("cannot create {}", path.display()))?, "{private}\n{public}")?;
-        std::fs::write(path.with_added_extension("pub"), format!("{public}\n"))?;
+        std::fs::write(public_file, format!("{public}\n"))?;
         Ok(public)
     }
 

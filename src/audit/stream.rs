@@ -211,11 +211,22 @@ impl<'a> Reading<'a> {
         }
         reader.close().await;
         let (waiting, idle) = self.split_by_queue(open.into_values().flatten().map(|(task, _)| task).collect()).await?;
-        // A quick answer may have come just after our bookmark.
-        let recent = self.stream.offset_at(Utc::now() - CLOCK_SKEW).await?;
-        let (answering, lost): (Vec<_>, Vec<_>) = idle.into_iter().partition(|task| task.offset >= recent);
+        let answered = if idle.is_empty() { HashSet::new() } else { self.answered_since().await? };
+        let (answering, lost): (Vec<_>, Vec<_>) = idle.into_iter().partition(|task| answered.contains(&task.name));
         lost.into_iter().try_for_each(|task| sink(task.missing()))?;
         Ok(waiting + answering.len())
+    }
+
+    /// The tasks whose verdicts came after the part that was read.
+    async fn answered_since(&self) -> Result<HashSet<TaskRef>, broker::Error> {
+        tokio::time::sleep(QUICK_ANSWER).await;
+        let (stream, mut answered) = (Stream::open(self.settings, self.connection).await?, HashSet::new());
+        let mut reader = stream.read(self.offsets.end..stream.end).await?;
+        while let Some(page) = reader.page().await? {
+            answered.extend(self.sort(page).0.into_iter().map(|bytes| SeenVerdict::read(bytes).task));
+        }
+        reader.close().await;
+        Ok(answered)
     }
 
     /// The bodies of verdicts, and the tasks with their offsets.
@@ -240,21 +251,27 @@ impl<'a> Reading<'a> {
 
     /// Counts the tasks that may still be on their way, and gives the rest. AMQP does not say what a worker
     /// holds, so on a slow lane with a consumer, any task within its deadline may be.
-    async fn split_by_queue(&self, tasks: Vec<SeenTask>) -> Result<(usize, Vec<SeenTask>), broker::Error> {
+    async fn split_by_queue(&self, mut tasks: Vec<SeenTask>) -> Result<(usize, Vec<SeenTask>), broker::Error> {
         if tasks.is_empty() {
             return Ok((0, tasks));
         }
         let recent = self.stream.offset_at(Utc::now() - self.engine.settings.limits.deadline).await?;
         let channel = self.connection.create_channel().await?;
-        let is_delayed = self.settings.depth(&channel, self.settings.name("tasks.delay")).await?.waiting > 0;
+        let mut delayed = self.settings.depth(&channel, self.settings.name("tasks.delay")).await?.waiting;
         let mut queues = HashMap::new();
         for lane in Lane::all() {
             queues.insert(lane.verifier(), self.settings.depth(&channel, self.settings.queue(lane)).await?);
         }
+        // Each waiting event accounts for one task, the newest first.
+        tasks.sort_by_key(|task| std::cmp::Reverse(task.offset));
+        let claim = |waiting: &mut u32| waiting.checked_sub(1).inspect(|left| *waiting = *left).is_some();
         let is_on_its_way = |task: &SeenTask| {
-            let (lane, is_slow) = (&queues[&task.verifier], task.verifier.is_some_and(|it| it != Verifier::Dispatch));
-            let may_be_held = is_slow && (is_delayed || lane.consumers > 0 && task.offset >= recent);
-            lane.waiting + queues[&None].waiting > 0 || may_be_held
+            let is_slow = task.verifier.is_some_and(|it| it != Verifier::Dispatch);
+            is_slow && task.offset >= recent && queues[&task.verifier].consumers > 0
+                || [task.verifier, None]
+                    .iter()
+                    .any(|lane| queues.get_mut(lane).is_some_and(|it| claim(&mut it.waiting)))
+                || is_slow && claim(&mut delayed)
         };
         let (waiting, idle): (Vec<_>, Vec<_>) = tasks.into_iter().partition(is_on_its_way);
         Ok((waiting.len(), idle))

@@ -11,7 +11,7 @@ use crate::audit::log::{self, Damage, Sealer};
 use crate::audit::replay::Replayer;
 use crate::config::Config;
 use crate::engine::Engine;
-use crate::store::{self, Filter, Position, Store};
+use crate::store::{self, Position, Store};
 use crate::worker;
 use anyhow::{Context, bail};
 use chrono::{DateTime, Utc};
@@ -56,7 +56,7 @@ pub enum Command {
         #[arg(long, value_name = "FILE")]
         public_key: Option<PathBuf>,
         /// Check and replay this export instead, with no broker or store
-        #[arg(long, value_name = "FILE")]
+        #[arg(long, value_name = "FILE", conflicts_with = "checkpoint")]
         export: Option<PathBuf>,
     },
     /// Write sealed records with their evidence and proofs
@@ -87,7 +87,7 @@ pub async fn run(command: Command, config: Config) -> anyhow::Result<Status> {
 
 async fn seal(config: &Config, key: &Key, file: &Path, every: Option<Duration>) -> anyhow::Result<Status> {
     let refuse = |damage| {
-        eprintln!("The log no longer matches {}, so nothing was sealed.", file.display());
+        eprintln!("Nothing was sealed, because the log, the key and {} do not agree.", file.display());
         report(&damage)
     };
     let Some(every) = every else {
@@ -167,7 +167,7 @@ fn check_export(config: Config, file: &Path, public_key: Option<&Path>) -> anyho
 
 async fn write_export(config: &Config, out: &Path, span: Span) -> anyhow::Result<Status> {
     let store = Store::open(&config.store).await?;
-    let span = Filter { since: span.since, until: span.until, ..Filter::default() };
+    let span = span.filter()?;
     let unwritable = || format!("cannot write {}", out.display());
     let folder = std::path::absolute(out)?.parent().map(Path::to_owned).unwrap_or_default();
     let mut file = BufWriter::new(tempfile::NamedTempFile::new_in(folder).with_context(unwritable)?);

@@ -72,11 +72,19 @@ pub struct Span {
     pub until: Option<DateTime<Utc>>,
 }
 
+impl Span {
+    pub fn filter(&self) -> anyhow::Result<Filter> {
+        let is_reversed = self.since.zip(self.until).is_some_and(|(since, until)| since > until);
+        anyhow::ensure!(!is_reversed, "--since is later than --until");
+        Ok(Filter { since: self.since, until: self.until, ..Filter::default() })
+    }
+}
+
 pub async fn run(command: Command, config: Config) -> anyhow::Result<Status> {
     let store = Store::open(&config.store).await?;
     match command {
         Command::List { outcome, verifier, rule, subject, span, limit, json } => {
-            let filter = Filter { outcome, verifier, rule, subject, since: span.since, until: span.until };
+            let filter = Filter { outcome, verifier, rule, subject, ..span.filter()? };
             list(&store, &filter, if limit == 0 { usize::MAX } else { limit }, json).await?;
         }
         Command::Show { id, json } => {

@@ -55,8 +55,10 @@ pub async fn run(args: Args, config: Config, has_config_file: bool) -> anyhow::R
     );
     let engine = Engine::new(config.engine);
     let replayer = Replayer::new(engine.clone(), has_config_file && !args.as_recorded);
-    let filter =
-        Filter { verifier: args.verifier, since: args.span.since, until: args.span.until, ..Filter::default() };
+    let filter = Filter { verifier: args.verifier, ..args.span.filter()? };
+    if let Some(file) = config.store.file().ok().flatten().filter(|file| !file.exists()) {
+        eprintln!("There is no store at {} yet; check store.url.", file.display());
+    }
     let history = async |filter| {
         let store = Store::open(&config.store).await?;
         anyhow::Ok(History { replayer: replayer.clone(), store, filter, rerun: args.rerun })

@@ -25,7 +25,7 @@ pub struct Args {
     /// Also write the verdicts as JUnit XML
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
-    /// Write nothing: no record, and no file in a workspace
+    /// Write no record, and no file in a workspace
     #[arg(long)]
     dry_run: bool,
     #[command(flatten)]

@@ -10,6 +10,7 @@ use std::collections::HashMap;
 
 pub struct Dossier {
     pub latest: Record,
+    /// Of the first revision, as the verifier left it.
     pub context: Context,
     /// Every revision's verdict, oldest first, whole even where the published one was truncated.
     pub verdicts: Vec<VerdictEvent>,
@@ -23,8 +24,7 @@ impl Dossier {
             store::Error::Refused(format!("record {id} is damaged ({error}); run `umpired audit check`"))
         };
         let mut revisions = store.revisions(&[&id.trim().to_lowercase()]).await?;
-        let mut contexts =
-            revisions.iter().map(Record::read_context).collect::<Result<Vec<_>, _>>().map_err(damaged)?;
+        let contexts = revisions.iter().map(Record::read_context).collect::<Result<Vec<_>, _>>().map_err(damaged)?;
         let digests: Vec<Digest> = contexts.iter().flat_map(Context::blobs).collect();
         let blobs: HashMap<_, _> =
             store.blobs(&digests).await?.into_iter().map(|blob| (blob.digest, blob.bytes)).collect();
@@ -37,7 +37,7 @@ impl Dossier {
             Ok(whole)
         };
         let verdicts = revisions.iter().zip(&contexts).map(verdict).collect::<Result<_, _>>().map_err(damaged)?;
-        let (Some(latest), Some(context)) = (revisions.pop(), contexts.pop()) else { return Ok(None) };
+        let (Some(latest), Some(context)) = (revisions.pop(), contexts.into_iter().next()) else { return Ok(None) };
         let evidence = Evidence::from_blobs(context.evidence.iter().map(blob)).map_err(damaged)?;
         let settings = serde_json::from_slice(blob(&context.settings)).map_err(damaged)?;
         Ok(Some(Self { latest, context, verdicts, evidence, settings }))

@@ -1,6 +1,6 @@
 //! The loop around a pure verifier: gather what it lacks, and call it again.
 
-use super::{Engine, Job, Outage, off_thread};
+use super::{Engine, Identity, Job, Outage, off_thread};
 use crate::event::evidence::Halt;
 use crate::event::fault::{self, Fault};
 use crate::event::record::to_json;
@@ -44,7 +44,8 @@ impl Engine {
         off_thread(move || match ending {
             Ok(Ending::Stored(record)) => *record,
             Ok(Ending::Judged(judgment)) => engine.record(job, judgment, false),
-            Ok(Ending::CutShort(judgment)) => engine.record(job, judgment, true),
+            // Not reused, so that raising the limit and sending it again helps.
+            Ok(Ending::CutShort(judgment)) => engine.record(Job { identity: Identity::Fresh, ..job }, judgment, true),
             Ok(Ending::Refused(fault)) => engine.refuse(job, fault, false),
             Err(fault) => engine.refuse(job, fault, true),
         })

@@ -62,13 +62,14 @@ impl Engine {
     }
 
     fn revision(&self, dossier: Dossier, outcome: Outcome, overruled: Override) -> Record {
-        let mut event = dossier.verdict().clone();
+        // From the verifier's own verdict, so that a ruling undoes the one before it.
+        let mut event = dossier.verdicts[0].clone();
         let Dossier { latest, mut context, .. } = dossier;
         let verdict = &mut event.data;
         let word = Verifier::named_by(&verdict.verifier).map_or(outcome.name(), |verifier| verifier.word(outcome));
         (verdict.outcome, verdict.verdict, verdict.next) = (outcome, word.into(), outcome.usual_next());
         verdict.overruled = Some(overruled);
-        verdict.record.revision += 1;
+        verdict.record.revision = latest.revision + 1;
         let message = Message { body: latest.event, transport: context.transport.clone() };
         verifiers::overrule(verdict, &mut context.edits, &self.decider.read(&message).data.unwrap_or_default());
         (event.kind, event.time) = (verdict.kind(), now());

@@ -4,7 +4,7 @@ use super::contract::{log, plan::Plan};
 use crate::event::evidence::Edit;
 use crate::event::run::Splice;
 use crate::event::verdict::Verdict;
-use crate::event::{Outcome, Verifier};
+use crate::event::{Next, Outcome, Verifier};
 use serde_json::Value;
 
 /// The findings stay: they are what the person overruled. `data` is the task's input.
@@ -31,6 +31,9 @@ pub fn overrule(verdict: &mut Verdict, edits: &mut [Edit], data: &Value) {
     let changes_units = units.is_some();
     units.into_iter().flatten().for_each(|unit| unit["state"] = word.into());
 
+    if report["mode"] == "BATCH" {
+        verdict.next = if passes { Next::Archive } else { Next::Review };
+    }
     let outputs = verdict.outputs.get_or_insert_default();
     if verifier == Verifier::Grounding {
         outputs.user_output = data["executor_final_answer"].as_str().filter(|_| passes).map(str::to_owned);

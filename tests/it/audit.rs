@@ -108,6 +108,7 @@ async fn the_stream_shows_forged_and_missing_records() {
     app.sql(&format!("DELETE FROM records WHERE id = '{}'", id(&verdicts[2]))).await;
     bus.send(&question("purged", GOOD)).await;
     bus.bounce("tasks.dispatch", false).await;
+    bus.send(&question("still-waits", GOOD)).await;
     let replayed = app.run(&["replay", "--json"]);
     let wrong = replayed.lines().into_iter().filter(|line| line["result"] != "same");
     let wrong: Vec<Value> = wrong.map(|line| json!([line["result"], line["task"]["id"]])).collect();
@@ -161,6 +162,18 @@ fn an_override_redoes_the_write_backs() {
     let text = std::fs::read_to_string(plan).unwrap();
     assert!(text.contains("State: SUCCESS (overruled)"), "{text}");
     assert_eq!(overruled["data"]["outputs"]["files"]["WP-1.md"], text);
+    assert_eq!(overruled["data"]["next"], "archive");
+
+    let unit = |number, zones| {
+        format!("### {number}. Count | STATUS: COMPLETED\n- B: {{zones: int}}\n- Result: zones: {zones}\n- State:\n")
+    };
+    let plan = app.write("plan/WP-2.md", unit(1, "3") + &unit(2, "many"));
+    let verdict = app.run(&["verify", "--json", "plan/WP-2.md"]).json();
+    let as_judged = std::fs::read_to_string(&plan).unwrap();
+    for outcome in ["pass", "fail"] {
+        app.run(&["records", "override", id(&verdict), "--outcome", outcome, "--reason", "On second thoughts"]);
+        assert_eq!(std::fs::read_to_string(&plan).unwrap() == as_judged, outcome == "fail");
+    }
 }
 
 #[tokio::test]
