@@ -181,6 +181,12 @@ fn a_value_counts_only_in_its_own_role() {
     for (outcome, answer, output) in [
         ("fail", "All 7 jobs have finished.", &run),
         ("pass", "5 jobs finished.", &run),
+        ("fail", "The pilot is Maren Oskam.", &json!({"pilot": "Ravi Quillon", "engineer": "Maren Oskam"})),
+        ("pass", "The engineer is Maren Oskam.", &json!({"pilot": "Ravi Quillon", "engineer": "Maren Oskam"})),
+        ("fail", "The hull has a leak.", &json!("The hull was inspected. No leak.")),
+        ("fail", "Guests may bring up to five bags.", &json!("Guests may bring up to two bags.")),
+        ("fail", "Skua is at Oban.", &json!("boat    port    crew\nSkua    Barra   4\nPetrel  Oban    6")),
+        ("fail", "The mail job failed.", &json!("mail   OK  took=2m\nprint  FAILED  took=9m")),
         ("fail", "The trip is from Barra to Oban.", &trip),
         ("unsure", "The fare is more than £9.", &json!({"fare": 9, "currency": "GBP"})),
         ("fail", "The balance is $70.", &json!({"balance": 70, "currency": "EUR"})),

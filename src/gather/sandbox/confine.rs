@@ -61,6 +61,8 @@ impl Confinement {
         unsafe {
             check(libc::setsid())?;
             libc::setpriority(libc::PRIO_PROCESS, 0, 10);
+            // Where the scheduler groups by session, a new session's own niceness counts instead.
+            let _ = fs::write("/proc/self/autogroup", "10");
             for (resource, most) in self.limits {
                 let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
                 check(libc::getrlimit(resource, &mut limit))?;

@@ -194,7 +194,7 @@ fn aggregate(corpus: &Corpus, claim: &Claim, quantity: &Quantity, table: &Table)
 /// A difference, sum, product, share or change of two values, where the claim's words ask for one.
 fn from_a_pair(corpus: &Corpus, claim: &Claim, quantity: &Quantity, relevant: &[usize]) -> Option<Check> {
     let Value::Number(claimed) = quantity.value else { return None };
-    let asks_difference = re!(r"(?i)more|less|fewer|left|remain|differen|increas|decreas|rose|fell|drop|grew|(up|down|by) [0-9$€£]|higher|lower|cheaper|faster|slower|short|sav|free|available|over|under|owe|剩|多|少|差|增|降").is_match(claim.text);
+    let asks_difference = re!(r"(?i)more|less|fewer|left|remain|differen|increas|decreas|rose|fell|drop|grew|lost|gain|shr[au]nk|gap|(up|down|by) [0-9$€£]|higher|lower|cheaper|faster|slower|short|sav|free|available|over|under|owe|剩|多|少|差|增|降").is_match(claim.text);
     let asks_sum = re!(r"(?i)total|combined|together|in all|plus|including|comes? to|合计|总|共").is_match(claim.text);
     let numbers = relevant.iter().take(3).flat_map(|index| {
         corpus.passages[*index].data.iter().filter_map(move |datum| Some((*index, datum, datum.number()?)))

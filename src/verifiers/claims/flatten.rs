@@ -243,6 +243,7 @@ impl Reader<'_> {
         while at < lines.len() {
             at += self
                 .table(setting, &lines[at..])
+                .or_else(|| self.status_lines(setting, &lines[at..]))
                 .or_else(|| self.labelled_lines(setting, &lines[at..]))
                 .unwrap_or_else(|| {
                     self.prose(setting, lines[at]);
@@ -260,6 +261,11 @@ impl Reader<'_> {
                 .map(|cell| cell.trim_matches(['"', '*', '`']).to_owned())
                 .collect::<Vec<_>>()
         };
+        // Columns set apart by spaces need a header that looks like one: in capitals, or words above figures.
+        let has_digit = |line: &str| line.contains(|letter: char| letter.is_ascii_digit());
+        let is_over_figures = |header: &[String]| {
+            header.len() > 2 && !has_digit(lines[0]) && lines.get(1).is_some_and(|row| has_digit(row))
+        };
         let is_header = |index: usize, header: &[String]| {
             let is_name = |cell: &String| {
                 cell.len() < 40
@@ -267,7 +273,9 @@ impl Reader<'_> {
                     && !cell.starts_with(|first: char| first.is_ascii_digit() || first == ' ')
                     && !cell.contains(['=', ':'])
             };
-            header.len() > 1 && header.iter().all(is_name) && (index != 2 || !lines[0].contains(char::is_lowercase))
+            header.len() > 1
+                && header.iter().all(is_name)
+                && (index != 2 || !lines[0].contains(char::is_lowercase) || is_over_figures(header))
         };
         let (separator, header) = separators
             .iter()
@@ -288,6 +296,27 @@ impl Reader<'_> {
             );
         }
         Some(1 + rows.len())
+    }
+
+    /// Lines such as `mail  OK  size=3GB`, with no header.
+    fn status_lines(&mut self, setting: &Rc<Setting>, lines: &[&str]) -> Option<usize> {
+        let row = |line: &&str| {
+            let found = re!(r#"^\s*([A-Za-z][\w.-]*) {2,}([A-Za-z]+) +(\w+=.*)$"#)
+                .captures(line)
+                .filter(|_| !is_instruction(line))?;
+            let pairs = re!(r#"(\w+)=("[^"]*"|\S*)"#)
+                .captures_iter(&found[3])
+                .map(|pair| Field::new(&pair[1], pair[2].trim_matches('"'), Content::Text));
+            let named =
+                [("name", &found[1]), ("status", &found[2])].map(|(key, text)| Field::new(key, text, Content::Text));
+            Some(named.into_iter().chain(pairs).collect::<Vec<_>>())
+        };
+        let rows: Vec<_> = lines.iter().map_while(row).collect();
+        let (count, table) = (rows.len(), (rows.len() > 1).then(|| self.list(self.tool))?);
+        for (fields, line) in rows.into_iter().zip(lines) {
+            self.corpus.add_record(setting.clone(), fields, line.trim(), Some(table));
+        }
+        Some(count)
     }
 
     /// Three or more `key: value` lines are one record.

@@ -7,6 +7,7 @@ mod derive;
 pub mod flatten;
 mod premise;
 pub mod quantity;
+mod roles;
 mod signals;
 pub mod states;
 pub mod text;
@@ -153,7 +154,7 @@ fn check_values(corpus: &Corpus, claim: &Claim, relevant: &[usize]) -> (Vec<Stat
         check,
         is_tentative: false,
     }));
-    states.extend(states::reversed_direction(corpus, claim, relevant));
+    states.extend(roles::check(corpus, claim, relevant));
     let mut values: Vec<State> = Vec::new();
     for quantity in &claim.quantities {
         let mut check = values::check(corpus, claim, quantity, relevant);

@@ -59,7 +59,7 @@ pub fn check(corpus: &Corpus, claim: &Claim, relevant: &[usize]) -> Vec<State> {
     states
 }
 
-fn certain(span: Range<usize>, check: Check) -> State {
+pub(super) fn certain(span: Range<usize>, check: Check) -> State {
     State { span, check, is_tentative: false }
 }
 
@@ -79,7 +79,7 @@ fn flags_and_nulls(corpus: &Corpus, claim: &Claim, clause: &Range<usize>, releva
     let mention = |passage: &Passage, field: &Field| {
         let is_common = |key: &String| {
             passage.setting.terms.contains(key)
-                || matches!(&**key, "enabl" | "flag" | "allow" | "percent" | "id" | "at")
+                || matches!(&**key, "enabl" | "flag" | "allow" | "percent" | "id" | "at" | "number")
                 || passage.fields.iter().filter(|other| other.key_terms.first() == Some(key)).count() > 1
         };
         let own: Vec<&String> =
@@ -216,27 +216,6 @@ fn calls(corpus: &Corpus, claim: &Claim, clause: &Range<usize>) -> Option<State>
     None
 }
 
-/// "From Paris to Rome", where the record goes from Rome to Paris and none goes the other way.
-pub fn reversed_direction(corpus: &Corpus, claim: &Claim, relevant: &[usize]) -> Option<State> {
-    let found = re!(r"(?i)(?-u:\b)from (.{1,40}?) to (.{1,40})").captures(claim.text)?;
-    let names = |part: usize, field: &Field| {
-        !field.terms.is_empty() && text::terms(&found[part]).take(field.terms.len()).eq(field.terms.iter().cloned())
-    };
-    let ends = |index: &usize| {
-        let fields = &corpus.passages[*index].fields;
-        let start = fields.iter().position(|it| {
-            re!(r"(?i)^(from|origin|source|src|sender|departure)").is_match(&it.key) && it.content == Content::Text
-        })?;
-        let end = fields.iter().find(|it| {
-            re!(r"(?i)^(to($|_)|dest|dst|target|recipient|arrival)").is_match(&it.key) && it.content == Content::Text
-        })?;
-        Some((Citation { passage: *index, field: Some(start) }, &fields[start], end))
-    };
-    let (cite, ..) = relevant.iter().filter_map(ends).find(|(_, start, end)| names(2, start) && names(1, end))?;
-    let goes_that_way_too = relevant.iter().filter_map(ends).any(|(_, start, end)| names(1, start) && names(2, end));
-    (!goes_that_way_too).then(|| certain(found.get_match().range(), Check::Contradicted(cite)))
-}
-
 /// The claim joins one record's name to another record's value.
 fn misplaced_name(corpus: &Corpus, claim: &Claim, segment: &Range<usize>, relevant: &[usize]) -> Option<State> {
     let is_in = |field: &Field, range: &Range<usize>| {
@@ -244,7 +223,8 @@ fn misplaced_name(corpus: &Corpus, claim: &Claim, segment: &Range<usize>, releva
             field.content == Content::Text && field.terms.iter().any(|term| term.contains(char::is_alphabetic));
         is_a_name && field.terms.iter().all(|term| claim.tokens_in(range).any(|token| token.term == *term))
     };
-    if is_negated(&claim.text[segment.clone()])
+    // A "no" inside a quoted message denies nothing.
+    if is_negated(&re!(r#""[^"]*""#).replace_all(&claim.text[segment.clone()], ""))
         || re!(r"(?i)than|unlike|except|before|after|比").is_match(&claim.text[segment.clone()])
     {
         return None;

@@ -219,12 +219,24 @@ pub fn check(corpus: &Corpus, claim: &Claim, quantity: &Quantity, relevant: &[us
         {
             Check::Given
         }
-        (_, _, Some(rival)) if within_bound(quantity, &rival.datum.value) == Some(true) => Check::Follows(rival.cite()),
+        (_, _, Some(rival))
+            if within_bound(quantity, &rival.datum.value) == Some(true) && !is_another_limit(quantity, &rival) =>
+        {
+            Check::Follows(rival.cite())
+        }
         (_, _, Some(rival)) if !is_left_null(corpus, relevant, &weights, rival.label) => {
             Check::Contradicted(rival.cite())
         }
         _ => Check::Absent,
     }
+}
+
+/// "Up to four" does not allow "up to six".
+fn is_another_limit(claimed: &Quantity, rival: &Candidate) -> bool {
+    let is_its_limit = |found: &Quantity| found.value == rival.datum.value && found.bound == claimed.bound;
+    claimed.bound == Bound::AtMost
+        && rival.passage.form == Form::Sentence
+        && super::quantity::find(&rival.passage.text).iter().any(is_its_limit)
 }
 
 /// Whether a different value is the evidence's answer to what the claim answers.
