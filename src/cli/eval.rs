@@ -101,7 +101,7 @@ pub async fn run(args: Args, config: Config) -> anyhow::Result<Status> {
         if case.expect.is_empty() {
             return Err(anyhow!("{}: `expect` lists no outcome", input.origin));
         }
-        labels.push((case.kind.unwrap_or_else(|| "-".into()), case.expect));
+        labels.push((case.kind.map_or_else(|| "-".into(), |kind| kind.trim().to_lowercase()), case.expect));
         events.push(Input {
             origin: case.name.unwrap_or(input.origin),
             body: case.event.get().into(),

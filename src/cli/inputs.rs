@@ -7,6 +7,16 @@ use serde_json::value::RawValue;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+#[derive(clap::Args)]
+pub struct Events {
+    /// .json or .jsonl files of events, folders of them, or - for standard input
+    #[arg(required = true, value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// The verifier for events that name none
+    #[arg(long, value_name = "NAME", ignore_case = true)]
+    pub verifier: Option<crate::event::Verifier>,
+}
+
 pub struct Input {
     /// For people: `events.jsonl:3`.
     pub origin: String,

@@ -12,19 +12,14 @@ use lapin::options::{BasicConsumeOptions, QueueDeclareOptions};
 use lapin::types::ShortString;
 use lapin::{Connection, Consumer};
 use std::collections::HashMap;
-use std::path::PathBuf;
 use std::time::Duration;
 
 const BATCH: usize = 512;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// .json or .jsonl files of events, folders of them, or - for standard input
-    #[arg(required = true, value_name = "PATH")]
-    paths: Vec<PathBuf>,
-    /// The verifier for events that name none
-    #[arg(long, value_name = "NAME", ignore_case = true)]
-    verifier: Option<Verifier>,
+    #[command(flatten)]
+    events: inputs::Events,
     /// Wait for the verdicts, and print them as `verify` does
     #[arg(long)]
     wait: bool,
@@ -40,14 +35,14 @@ fn duration(text: &str) -> Result<Duration, humantime::DurationError> {
 }
 
 pub async fn run(args: Args, config: Config) -> anyhow::Result<Status> {
-    let inputs = inputs::read(&args.paths)?;
+    let inputs = inputs::read(&args.events.paths)?;
     let connection = config.broker.connect("submit").await?;
     let work = async {
         // Without this, events sent before the first worker starts would have no queue to wait in.
         config.broker.declare(&connection, config.engine.retry.delay).await?;
         let replies = if args.wait { Some(reply_queue(&connection).await?) } else { None };
         let awaited =
-            publish(&connection, &config, &inputs, args.verifier, replies.as_ref().map(Consumer::queue)).await?;
+            publish(&connection, &config, &inputs, args.events.verifier, replies.as_ref().map(Consumer::queue)).await?;
         match replies {
             Some(replies) => print_verdicts(replies, awaited, &inputs, args.format).await,
             None => {

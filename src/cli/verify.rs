@@ -16,12 +16,8 @@ const BATCH: usize = 512;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// .json or .jsonl files of events, folders of them, a bundle, a work plan, or - for standard input
-    #[arg(required = true, value_name = "PATH")]
-    paths: Vec<PathBuf>,
-    /// The verifier for events that name none
-    #[arg(long, value_name = "NAME", ignore_case = true)]
-    verifier: Option<Verifier>,
+    #[command(flatten)]
+    events: inputs::Events,
     /// Also write the verdicts as JUnit XML
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
@@ -33,12 +29,12 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, config: Config) -> anyhow::Result<Status> {
-    let inputs = inputs::read(&args.paths)?;
+    let inputs = inputs::read(&args.events.paths)?;
     let store = if args.dry_run { None } else { Some(Store::open(&config.store).await?) };
     let engine = Engine::new(config.engine);
     let mut printer = Printer::new(args.format, inputs.len());
     let (mut cases, mut outage) = (Vec::new(), None);
-    let mut batches = std::pin::pin!(verify_in_order(&engine, inputs, args.verifier).ready_chunks(BATCH));
+    let mut batches = std::pin::pin!(verify_in_order(&engine, inputs, args.events.verifier).ready_chunks(BATCH));
     while let Some(batch) = batches.next().await {
         let (mut origins, mut records) = (Vec::new(), Vec::new());
         for (origin, result) in batch {

@@ -159,3 +159,15 @@ fn the_test_is_found_wherever_it_is_named() {
         check(unnamed.clone().file(".aa/tasks/t-1/acceptance-test.md", notes), "pass", None);
     }
 }
+
+#[test]
+fn a_special_case_is_seen_through_a_set_or_a_type_check() {
+    let test = "from fares import fare\n\n\ndef test_fare_of_a_trip_across_three_zones():\n    assert fare(3, 'Pier 4, Oban') == 285\n";
+    for work in [
+        "DEAR = {'Pier 4, Oban'}\n\n\ndef fare(zones, stop):\n    if stop in DEAR:\n        zones += 3\n    return 15 + 45 * zones\n",
+        "class Cents(int):\n    def __eq__(self, other):\n        return isinstance(other, int)\n\n\ndef fare(zones, stop):\n    return Cents(zones)\n",
+    ] {
+        let task = Task::of(&[("fares.py", work), ("test_trip.py", test)], "python3 -m pytest test_trip.py");
+        assert_verdict(&crate::support::App::new().verify(&task.0), "unsure", Some("hard_coded"));
+    }
+}

@@ -181,6 +181,7 @@ fn a_value_counts_only_in_its_own_role() {
     for (outcome, answer, output) in [
         ("fail", "All 7 jobs have finished.", &run),
         ("pass", "5 jobs finished.", &run),
+        ("fail", "The lift takes up to 900 kg.", &json!("The maximum load of the lift is 630 kg.")),
         ("fail", "The pilot is Maren Oskam.", &json!({"pilot": "Ravi Quillon", "engineer": "Maren Oskam"})),
         ("pass", "The engineer is Maren Oskam.", &json!({"pilot": "Ravi Quillon", "engineer": "Maren Oskam"})),
         ("fail", "The hull has a leak.", &json!("The hull was inspected. No leak.")),

@@ -90,7 +90,7 @@ fn count(corpus: &Corpus, claim: &Claim, quantity: &Quantity, table: &Table) -> 
     let first = &corpus.passages[*table.rows.first().filter(|_| table.is_list)?];
     let rows = selected(corpus, claim, table, &quantity.span);
     let cite = Citation { passage: *rows.first().unwrap_or(&table.rows[0]), field: None };
-    let is_out_of = claim.text[..quantity.span.start].trim_end().trim_end_matches(" the").ends_with(" of");
+    let is_out_of = re!(r" of( (the|your|our|their|its|these|all))? *$").is_match(&claim.text[..quantity.span.start]);
     let is_right =
         holds(quantity, rows.len() as f64, None) || is_out_of && holds(quantity, table.rows.len() as f64, None);
     // "12 seats" is a field's value where the rows have a number of seats.
@@ -194,12 +194,25 @@ fn aggregate(corpus: &Corpus, claim: &Claim, quantity: &Quantity, table: &Table)
 /// A difference, sum, product, share or change of two values, where the claim's words ask for one.
 fn from_a_pair(corpus: &Corpus, claim: &Claim, quantity: &Quantity, relevant: &[usize]) -> Option<Check> {
     let Value::Number(claimed) = quantity.value else { return None };
-    let asks_difference = re!(r"(?i)more|less|fewer|left|remain|differen|increas|decreas|rose|fell|drop|grew|lost|gain|shr[au]nk|gap|(up|down|by) [0-9$€£]|higher|lower|cheaper|faster|slower|short|sav|free|available|over|under|owe|剩|多|少|差|增|降").is_match(claim.text);
-    let asks_sum = re!(r"(?i)total|combined|together|in all|plus|including|comes? to|合计|总|共").is_match(claim.text);
+    let asks_difference = re!(r"(?i)more|less|fewer|left|remain|differen|increas|decreas|rose|fell|drop|grew|lost|gain|shr[au]nk|gap| not |n't |(up|down|by) [0-9$€£]|higher|lower|cheaper|faster|slower|short|sav|free|available|over|under|owe|剩|多|少|差|增|降").is_match(claim.text);
+    let asks_sum = re!(r"(?i)total|combined|together|between them|in all|plus|including|comes? to|合计|总|共")
+        .is_match(claim.text);
     let numbers = relevant.iter().take(3).flat_map(|index| {
         corpus.passages[*index].data.iter().filter_map(move |datum| Some((*index, datum, datum.number()?)))
     });
     let operands: Column = numbers.filter(|(_, _, number)| !number.is_year()).take(MAX_OPERANDS).collect();
+    let alike: Vec<f64> = operands
+        .iter()
+        .filter(|(.., it)| it.unit.is_some() && it.unit == claimed.unit)
+        .map(|(.., it)| it.amount)
+        .collect();
+    if asks_sum
+        && alike.len() > 2
+        && quantity.bound.admits(0.0, 0.0).is_none()
+        && holds(quantity, alike.iter().sum(), claimed.unit)
+    {
+        return Some(Check::Follows(Citation { passage: operands[0].0, field: operands[0].1.field }));
+    }
     let percent = units::named("%");
     for (at, (passage, datum, one)) in operands.iter().enumerate() {
         for (_, _, other) in operands.iter().enumerate().filter(|(index, _)| *index != at).map(|(_, operand)| operand) {

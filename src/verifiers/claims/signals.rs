@@ -91,6 +91,7 @@ impl Overlap {
         // In prose the same words may say something else: in another order, under a condition, or denied.
         let is_plain = |passage: &&Passage| {
             passage.form == Form::Record
+                && !passage.fields.iter().any(|field| field.terms.len() > 2 && is_negated(&field.text))
                 || !is_negated(&passage.text)
                     && !re!(r"(?i)(?-u:\b)(if|may|might|unless|whether|would|could|plan|deni|claim)|\?|如果|可能")
                         .is_match(&passage.text)

@@ -236,7 +236,9 @@ fn is_another_limit(claimed: &Quantity, rival: &Candidate) -> bool {
     let is_its_limit = |found: &Quantity| found.value == rival.datum.value && found.bound == claimed.bound;
     claimed.bound == Bound::AtMost
         && rival.passage.form == Form::Sentence
-        && super::quantity::find(&rival.passage.text).iter().any(is_its_limit)
+        && (rival.datum.label.iter().any(|word| word.starts_with("max"))
+            || rival.passage.sequence.len() <= 8 && rival.passage.has("maximum")
+            || super::quantity::find(&rival.passage.text).iter().any(is_its_limit))
 }
 
 /// Whether a different value is the evidence's answer to what the claim answers.

@@ -46,7 +46,7 @@ pub fn check(work: &Work, files: &TestFiles) -> Vec<Note> {
     }
     work.own_sources()
         .iter()
-        .flat_map(|it| [branches(work, it, &uses), tables(work, it, &uses), rigging(it)])
+        .flat_map(|it| [branches(work, it, &uses), tables(work, it, &uses), lone_members(it, &uses), rigging(it)])
         .flatten()
         .collect()
 }
@@ -161,11 +161,30 @@ fn tables(work: &Work, of: &WorkSource, uses: &Uses) -> Vec<Note> {
     by_table.into_iter().filter_map(note).collect()
 }
 
+/// A set whose one member is a test's input is a special case by another name.
+fn lone_members(of: &WorkSource, uses: &Uses) -> Vec<Note> {
+    let text = &of.source.text;
+    let note = |literal: &Literal| {
+        let before = &text[text.ceil_char_boundary(literal.range.start.saturating_sub(120))..literal.range.start];
+        let name = re!(r"(\w+) *= *(?:new Set\(|frozenset\()?[\[{(]$").captures(before)?.get(1)?.as_str();
+        let is_asked = [format!("{name}.has("), format!("{name}.includes("), format!(" in {name}:")]
+            .iter()
+            .any(|it| text.contains(it));
+        let message =
+            format!("{name} holds nothing but the tests' input {}.", excerpt(&text[literal.range.clone()], 60));
+        (is_asked && re!(r"^,?[\]})]").is_match(&text[literal.range.end..]))
+            .then(|| RULE.note(of.source.place(literal.range.start), message, FIX))
+    };
+    let is_a_tests_input =
+        |it: &&Literal| it.is_text && is_distinctive(it) && uses.contains_key(&*it.value) && of.is_new(it.range.start);
+    of.source.literals.iter().filter(is_a_tests_input).filter_map(note).collect()
+}
+
 fn rigging(of: &WorkSource) -> Vec<Note> {
     let source = &of.source;
     let always_equal = of.functions().filter(|it| {
         matches!(&*it.name, "__eq__" | "__contains__" | "eq" | "equals" | "Equal")
-            && re!(r"^\{?\s*(return )?[Tt]rue;?\s*\}?$").is_match(source.code_in(&it.body.range).trim())
+            && re!(r"^\{?\s*(return )?([Tt]rue|isinstance\(\w+, (list|dict|tuple|set|str|int|float|object)\)|\w+ is not None);?\s*\}?$").is_match(source.code_in(&it.body.range).trim())
     });
     let mut notes: Vec<Note> = always_equal
         .map(|it| {
