@@ -186,7 +186,7 @@ fn a_value_counts_only_in_its_own_role() {
         ("pass", "The engineer is Maren Oskam.", &json!({"pilot": "Ravi Quillon", "engineer": "Maren Oskam"})),
         ("fail", "The hull has a leak.", &json!("The hull was inspected. No leak.")),
         ("fail", "Guests may bring up to five bags.", &json!("Guests may bring up to two bags.")),
-        ("fail", "Skua is at Oban.", &json!("boat    port    crew\nSkua    Barra   4\nPetrel  Oban    6")),
+        ("fail", "Skua is at Mull.", &json!("boat    port    crew\nSkua    Barra   4\nPetrel  Mull    6")),
         ("fail", "The mail job failed.", &json!("mail   OK  took=2m\nprint  FAILED  took=9m")),
         ("fail", "The trip is from Barra to Oban.", &trip),
         ("unsure", "The fare is more than £9.", &json!({"fare": 9, "currency": "GBP"})),
