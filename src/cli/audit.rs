@@ -27,6 +27,7 @@ const FULL_PASS_EVERY: Duration = Duration::from_secs(3600);
 pub enum Command {
     /// Make the sealer's key, FILE, and the public key for auditors, FILE.pub
     Keygen {
+        /// The key file to create
         file: PathBuf,
         /// Names the log in its checkpoints
         #[arg(long, default_value = "umpired")]

@@ -39,6 +39,7 @@ pub enum Command {
     },
     /// Show one record: its event, evidence and verdict
     Show {
+        /// As `records list` prints it
         id: String,
         /// Print all of it as one JSON object
         #[arg(long)]
@@ -46,6 +47,7 @@ pub enum Command {
     },
     /// Overrule a verdict. It adds a revision, redoes the write-backs and publishes the new verdict
     Override {
+        /// As `records list` prints it
         id: String,
         /// pass, unsure or fail
         #[arg(long, ignore_case = true, hide_possible_values = true)]
