@@ -4,7 +4,6 @@ use std::fs::{self, File, Permissions};
 use std::io;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
-use std::sync::Once;
 
 const PREFIX: &str = "umpired-task-";
 
@@ -16,10 +15,10 @@ pub struct Scratch {
 
 impl Scratch {
     pub fn new(parent: Option<&PathBuf>) -> io::Result<Self> {
-        static SWEPT: Once = Once::new();
         let parent = parent.cloned().unwrap_or_else(std::env::temp_dir);
         fs::create_dir_all(&parent)?;
-        SWEPT.call_once(|| sweep(&parent));
+        // Every time, since a worker that was killed may never be started again.
+        sweep(&parent);
         loop {
             let folder = tempfile::Builder::new()
                 .prefix(PREFIX)

@@ -118,7 +118,7 @@ def main(umpired, events=1800, faults=9, seed=2027):
             crowd = batch(size * faults, 500)
             client.send([*crowd[:250], judged(POISON) | {"id": "poison"}, *crowd[250:]])
             client.wait_for(size * faults + 501)
-            # A worker that starts also clears away what killed ones left.
+            # The next coding task also clears away what killed workers left.
             client.send([SAMPLES["acceptance"] | {"id": "fresh"}])
             client.wait_for(size * faults + 502)
         finally:
