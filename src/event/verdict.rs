@@ -63,6 +63,11 @@ pub struct Verdict {
 }
 
 impl Verdict {
+    /// Null where it was truncated.
+    pub fn read_report(&self) -> Value {
+        self.report.as_ref().and_then(|it| serde_json::from_str(it.get()).ok()).unwrap_or_default()
+    }
+
     /// The event's type and routing key.
     pub fn kind(&self) -> String {
         format!("verdict.{}.{}.{}", self.outcome, self.verifier, self.verdict.to_lowercase())

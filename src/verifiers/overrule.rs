@@ -13,8 +13,7 @@ pub fn overrule(verdict: &mut Verdict, edits: &mut [Edit], data: &Value) {
         return;
     };
     let (word, passes) = (verifier.word(verdict.outcome), verdict.outcome == Outcome::Pass);
-    let mut report: Value =
-        verdict.report.as_ref().and_then(|it| serde_json::from_str(it.get()).ok()).unwrap_or_default();
+    let mut report = verdict.read_report();
     if verifier == Verifier::Dispatch && report["status"] != word {
         report = super::dispatch::overruled_report(data, (!passes).then_some(&ruling.reason)).unwrap_or(report);
     }

@@ -32,8 +32,7 @@ pub(super) async fn page(State(app): State<Arc<App>>, Path(id): Path<String>) ->
         let task =
             decider.read(&Message { body: dossier.latest.event.clone(), transport: dossier.context.transport.clone() });
         let data = task.data.as_ref().unwrap_or(&Value::Null);
-        let report: Value =
-            verdict.data.report.as_ref().and_then(|it| serde_json::from_str(it.get()).ok()).unwrap_or_default();
+        let report = verdict.data.read_report();
         let exhibit = |finding| (finding, exhibits::at(finding, data, &report, &dossier.evidence));
         render(&RecordPage {
             frame: Frame::of(&app, "records"),
