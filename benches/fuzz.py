@@ -25,8 +25,8 @@ INSTRUMENT = (
     "-Coverflow-checks=on -Copt-level=1"
 )
 REPORTS = {
-    "cargo": "running 2 tests\ntest a::b ... ok\ntest c ... FAILED\n\n---- c stdout ----\nassertion failed\n\nfailures:\n",
-    "go": "=== RUN   TestA\n    a_test.go:4: got 1\n--- FAIL: TestA (0.00s)\n--- PASS: TestB/x (0.00s)\nFAIL\tfees\t0.1s\n",
+    "cargo": "running 2 tests\ntest a::b ... ok\ntest c ... FAILED\n\n---- c stdout ----\nassertion failed\n",
+    "go": "=== RUN   TestA\n    a_test.go:4: got 1\n--- FAIL: TestA (0.00s)\n--- PASS: TestB/x (0.00s)\n",
     "junit": '<testsuite><testcase classname="A" name="b" file="a.py"><failure message="m"/></testcase></testsuite>',
     "jest": '{"testResults":[{"name":"a.js","assertionResults":[{"title":"b","fullName":"a b","status":"passed"}]}]}',
     "lines": '{"runner":"pytest"}\n{"file":"test_fees.py","id":"a::b","name":"b","status":"pass","message":""}\n',

@@ -170,3 +170,11 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_garbled_name_gets_a_verdict() {
+    let verdict = plan(
+        json!({"calls": [["query", "How many days did workers 'Piet OSKAM' and '\u{c}ines \u{fffd}@B\u{fffd}\u{fffd}' work in May 2026?"]]}),
+    );
+    assert_ne!(verdict["data"]["outcome"], "error");
+}

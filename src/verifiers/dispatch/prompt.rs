@@ -99,10 +99,11 @@ impl<'a> Prompt<'a> {
     /// A name as written, without quotes or a possessive ending.
     pub fn spelling(&self, name: &Name) -> &'a str {
         let (first, last) = (&self.tokens[name.tokens.start], &self.tokens[name.tokens.end - 1]);
+        let after_its_quote = last.span.start + self.text[last.span.clone()].find(last.text).unwrap_or(0);
         if name.tokens.len() == 1 {
             first.text
         } else {
-            &self.text[first.span.start..last.span.start + last.text.len()]
+            &self.text[first.span.start..after_its_quote + last.text.len()]
         }
     }
 
