@@ -19,11 +19,11 @@ from pathlib import Path
 import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
-NAME = "cross-encoder/nli-deberta-v3-small"
+NAME = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 Pairs = list[tuple[str, str]]
 
 tokenizer = AutoTokenizer.from_pretrained(NAME)
-reference = AutoModelForSequenceClassification.from_pretrained(NAME).eval()
+reference = AutoModelForSequenceClassification.from_pretrained(NAME).float().eval()
 ours = subprocess.Popen([os.environ["SIGNALS"], "pairs"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
 
@@ -33,7 +33,7 @@ def with_pytorch(pairs: Pairs) -> tuple[list[list[float]], float]:
         batch = tokenizer(
             *map(list, zip(*pairs, strict=True)), padding=True, truncation=True, max_length=512, return_tensors="pt"
         )
-        shares = reference(**batch).logits.softmax(-1)[:, [1, 0]].tolist()
+        shares = reference(**batch).logits.softmax(-1)[:, [0, 2]].tolist()
     return shares, time.perf_counter() - started
 
 

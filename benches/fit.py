@@ -3,10 +3,9 @@
 Usage: benches/run fit SET.jsonl… [--whole CASES.jsonl…]
 
 Two fifths of each set's documents are held out and written to target/held-out/, for `umpired eval`.
-Files after --whole are all fitted to. Model scores are cached in target/entailment-cache.jsonl.
+Files after --whole are all fitted to, as are the model-labelled traces in benches/cases/. Model scores are cached in target/entailment-cache.jsonl.
 
-An answer passes only if all its facts do, so the loss is on a soft minimum of their log-odds. Every
-set, and good and bad answers within it, weigh the same.
+An answer passes only if all its facts do, so the loss is on a soft minimum of their log-odds.
 """
 
 import argparse
@@ -14,7 +13,7 @@ import hashlib
 import json
 import os
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -23,8 +22,13 @@ from scipy.optimize import minimize
 
 TARGET = Path(__file__).parent.parent / "target"
 WEIGHTS = Path(__file__).parent.parent / "src/verifiers/claims/weights.json"
+CASES = Path(__file__).parent / "cases"
 SHARPNESS = 3.0
-SHRINKAGE = 0.0004
+SHRINKAGE = 0.0008
+# A smaller group than this weighs less, or its few labels would be learnt by heart.
+FEW = 50
+# On agents' traces, passing a flawed answer is worse than blocking a good one.
+FALSE_PASS_COST = 2
 # More evidence must never count against a fact, whatever a data set's quirks.
 RISING = (
     "covered",
@@ -34,13 +38,28 @@ RISING = (
     "in_order",
     "known_characters",
     "entails",
+    "entails_closely",
 )
-FALLING = ("novel_words", "novel_names", "longest_gap", "loose_values", "conflicts", "flips_negation", "contradicts")
+FALLING = (
+    "novel_words",
+    "novel_names",
+    "uncovered_names",
+    "longest_gap",
+    "loose_values",
+    "conflicts",
+    "flips_negation",
+    "open_logic",
+    "unanswered_keys",
+    "contradicts",
+    "refuted",
+    "doubted",
+)
 
 
 @dataclass
 class Answer:
     source: str
+    is_an_agents: bool
     is_good: bool
     is_held_out: bool
     is_blocked: bool
@@ -67,7 +86,7 @@ def read(path: Path, whole: bool, with_model: bool) -> list[Answer]:
         )
         signals = [fact["signals"] for fact in facts if fact["signals"]]
         answers.append(
-            Answer(path.stem, case["expect"] == ["pass"], not whole and is_held_out(case), is_blocked, signals)
+            Answer(path.stem, whole, case["expect"] == ["pass"], not whole and is_held_out(case), is_blocked, signals)
         )
     if not whole:
         (TARGET / "held-out").mkdir(exist_ok=True)
@@ -76,16 +95,23 @@ def read(path: Path, whole: bool, with_model: bool) -> list[Answer]:
     return answers
 
 
-def fit(answers: list[Answer], emphasis: dict[str, float]) -> dict[str, float]:
+def reader(fact: dict[str, float]) -> str:
+    """The weights that serve a fact, as combiner.rs chooses them."""
+    return "words_only" if "entails" not in fact else "english" if fact["english"] else "multilingual"
+
+
+def fit(answers: list[Answer], which: str) -> dict[str, float]:
     answers = [answer for answer in answers if not answer.is_held_out]
     groups = [(answer.source, answer.is_good) for answer in answers]
     sizes = {group: groups.count(group) for group in set(groups)}
+    answers = [replace(it, open_facts=[fact for fact in it.open_facts if reader(fact) == which]) for it in answers]
     answers = [answer for answer in answers if answer.open_facts and not answer.is_blocked]
-    names = sorted({name for answer in answers for fact in answer.open_facts for name in fact})
+    names = sorted({name for answer in answers for fact in answer.open_facts for name in fact} - {"english"})
     signals = np.array([[fact.get(name, 0) for name in names] for answer in answers for fact in answer.open_facts])
     owner = np.repeat(np.arange(len(answers)), [len(answer.open_facts) for answer in answers])
     sign = np.array([1.0 if answer.is_good else -1.0 for answer in answers])
-    weight = np.array([emphasis.get(it.source, 1) / sizes[it.source, it.is_good] for it in answers])
+    weight = np.array([min(1, sizes[it.source, it.is_good] / FEW) / sizes[it.source, it.is_good] for it in answers])
+    weight *= [FALSE_PASS_COST if it.is_an_agents and not it.is_good else 1 for it in answers]
     weight /= weight.sum()
     shrunk = np.array([name != "bias" for name in names]) * SHRINKAGE
 
@@ -104,7 +130,7 @@ def fit(answers: list[Answer], emphasis: dict[str, float]) -> dict[str, float]:
 
 def balanced_accuracy(answers: list[Answer], weights: dict[str, dict[str, float]]) -> str:
     def supported(fact: dict[str, float]) -> bool:
-        own = weights["with_model" if "entails" in fact else "words_only"]
+        own = weights[reader(fact)]
         return sum(own.get(name, 0) * value for name, value in fact.items()) >= 0
 
     def share(is_good: bool) -> float:
@@ -121,14 +147,13 @@ def main() -> None:
     parser.add_argument("sets", nargs="+", type=Path)
     parser.add_argument("--whole", nargs="*", type=Path, default=[])
     arguments = parser.parse_args()
-    files = [(path, False) for path in arguments.sets] + [(path, True) for path in arguments.whole]
+    files = [(path, False) for path in arguments.sets] + [
+        (path, True) for path in [*arguments.whole, *sorted(CASES.glob("*.jsonl"))]
+    ]
     answers = [answer for path, whole in files for answer in read(path, whole, True)]
     without_model = [answer for path, whole in files for answer in read(path, whole, False)]
-    in_english = [answer for answer in answers if all("entails" in fact for fact in answer.open_facts)]
-    # The words-only weights serve other languages by default, and English only where the model is off.
-    foreign = [it.source for it in answers if it.open_facts and "entails" not in it.open_facts[0]]
-    english_sets = {it.source for it in answers if foreign.count(it.source) < 5}
-    weights = {"with_model": fit(in_english, {}), "words_only": fit(without_model, dict.fromkeys(english_sets, 0.1))}
+    weights = {which: fit(answers, which) for which in ("english", "multilingual")}
+    weights["words_only"] = fit(without_model, "words_only")
     WEIGHTS.write_text(json.dumps(weights, indent=2) + "\n")
     print(f"{'balanced accuracy':<20} {'fitted to':<28} held out")
     for source in dict.fromkeys(answer.source for answer in answers):

@@ -87,13 +87,18 @@ async fn check_model(gatherer: &Arc<Gatherer>, config: &Config) -> Diagnosis {
     if !settings.enabled {
         return Ok("off: paraphrases will be `unsure`".into());
     }
-    let probe =
-        Probe::Entail { premise: "The ferry left at noon.".into(), hypothesis: "The ferry has departed.".into() };
-    match observe(gatherer, probe, "let this machine reach the model hub, or set entailment.model to a folder.").await?
-    {
-        Some(Observation::Entailment(scores)) if scores.entails > scores.contradicts => Ok(settings.model.clone()),
-        _ => Err("it misreads a plain sentence\nfix: set entailment.model to a DeBERTa-v3 NLI checkpoint.".into()),
+    for (key, premise, hypothesis) in [
+        ("entailment.model", "The ferry left at noon.", "The ferry has departed."),
+        ("entailment.multilingual_model", "渡轮已于中午开出。", "渡轮已经出发了。"),
+    ] {
+        let probe = Probe::Entail { premise: premise.into(), hypothesis: hypothesis.into() };
+        let fix = format!("let this machine reach the model hub, or set {key} to a folder.");
+        if !matches!(observe(gatherer, probe, &fix).await?, Some(Observation::Entailment(it)) if it.entails > it.contradicts)
+        {
+            return Err(format!("it misreads a plain sentence\nfix: set {key} to a DeBERTa-v3 NLI checkpoint."));
+        }
     }
+    Ok(format!("{} and {}", settings.model, settings.multilingual_model))
 }
 
 async fn check_judge(gatherer: &Arc<Gatherer>, config: &Config) -> Diagnosis {

@@ -5,6 +5,7 @@ use super::fault::Fault;
 use super::question::{Question, Replies};
 use super::record::{Blob, to_json};
 use super::run::{Run, StepResult};
+use crate::pattern::re;
 use serde::{Deserialize, Serialize};
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -77,6 +78,17 @@ pub struct File {
 pub struct Entailment {
     pub entails: u16,
     pub contradicts: u16,
+}
+
+/// Which of the two models reads a text. A few foreign names do not make it foreign.
+pub fn is_english(text: &str) -> bool {
+    let in_other_scripts = text.chars().filter(|letter| letter.is_alphabetic() && *letter > '\u{24f}').count();
+    let english = re!(r"(?i)(?-u:\b)(the|is|are|was|were|has|have|of|and|to|with|for|it|you|your)(?-u:\b)");
+    let foreign = re!(
+        r"(?:^| )(?i:el|la|los|las|del|que|und|der|das|ist|nicht|ein|eine|les|des|est|une|pour|não|uma|het|een|il|che|och|är|jest) "
+    );
+    8 * in_other_scripts <= text.chars().count()
+        && foreign.find_iter(text).count() <= 1 + english.find_iter(text).count()
 }
 
 /// A write-back to a folder workspace, made after the record is committed.

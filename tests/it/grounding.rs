@@ -134,15 +134,16 @@ fn the_real_model_reads_what_values_leave_open() {
     assert_eq!(verdicts.out, "PASS\nREJECT\nLOW_CONFID\n", "{verdicts:?}");
 }
 
-/// The probabilities of entailment and contradiction that PyTorch gives for the same checkpoint.
+/// The probabilities of entailment and contradiction that PyTorch gives for the same checkpoints.
 #[tokio::test]
 async fn the_model_agrees_with_the_reference_implementation() {
     umpired::cli::use_ring_for_tls();
     let long = "The harbour master wrote a long note about tides and ropes. ".repeat(20) + "The ferry left late.";
     let reference = [
-        ("The ferry left at noon.", "A boat departed.", [9951, 1]),
-        ("The ferry left at noon.", "The ferry was early.", [6068, 10]),
-        (&long, "The ferry was delayed by ropes.", [57, 71]),
+        ("The ferry left at noon.", "A boat departed.", [9984, 3]),
+        ("渡轮中午开出。", "渡轮在午饭时离港。", [4608, 159]),
+        ("The ferry left at noon.", "The ferry is at sea.", [7274, 78]),
+        (&long, "The ferry was slow to leave.", [438, 6]),
     ];
     let pairs = reference.map(|(premise, hypothesis, _)| (premise.to_owned(), hypothesis.to_owned()));
     let scores = Entailer::new(&Config::defaults().unwrap().engine.gather.entailment).score(&pairs).await.unwrap();
@@ -158,7 +159,7 @@ fn a_model_that_cannot_be_had_is_an_outage() {
     command.env("HF_HUB_CACHE", app.path("hub")).env("HF_ENDPOINT", &hub.url);
     let ran = finish(command, paraphrase().to_string().as_bytes());
     assert!(ran.status == 5 && ran.err.contains("entailment.model") && app.records().is_empty(), "{ran:?}");
-    assert!(hub.requests()[0].path.contains("/resolve/fa2804872c"), "the revision is pinned");
+    assert!(hub.requests()[0].path.contains("/resolve/6f5cf0a2b5"), "the revision is pinned");
 }
 
 pub const PIECES: &str = "1|12|2026|3.5|,000|-|:|/|.| |, |%|$|€|May|June |at least |about |no |not |and |seats|Skua|R-12|kg|ms|pm|two |万|元|点|月|年|三|个|，|\n|\n- |\n| a | b |\n|é|`|(|)|total |most |failed |e9";
@@ -200,4 +201,128 @@ fn a_value_counts_only_in_its_own_role() {
         let verdict = App::new().with("ENTAILMENT__ENABLED", "false").verify(&answering(answer, output.clone()));
         assert_eq!(verdict["data"]["outcome"], outcome, "{answer}");
     }
+}
+
+fn classes(answer: &str, output: &Value) -> Vec<String> {
+    let verdict = crate::support::engine::judge_without_models(&answering(answer, output.clone()));
+    let facts = verdict["data"]["report"]["facts_checked"].as_array().unwrap();
+    facts.iter().map(|fact| fact["classification"].as_str().unwrap().to_owned()).collect()
+}
+
+/// The last fact of each answer is supported (`true`), or else contradicted.
+fn assert_last_facts(output: &Value, answers: &[(bool, &str)]) {
+    let is_wrong = |(holds, answer): &&(bool, &str)| {
+        let class = classes(answer, output).pop().unwrap();
+        if *holds { class == "contradicted" || class == "no_evidence" } else { class != "contradicted" }
+    };
+    let wrong: Vec<_> = answers.iter().filter(is_wrong).map(|(_, answer)| (answer, classes(answer, output))).collect();
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+#[test]
+fn rows_are_ranked_and_compared() {
+    assert_last_facts(
+        &sailings(),
+        &[
+            (true, "Petrel is cheaper than Skua."),
+            (false, "Skua is cheaper than Petrel."),
+            (false, "Alcyone has more seats than Petrel."),
+            (false, "Skua has 8 seats. It has the most seats."),
+            (true, "Petrel departs earliest."),
+            (false, "Skua departs earlier than Alcyone."),
+            (true, "All the sailings have more than 5 seats."),
+            (false, "All the sailings have more than 10 seats."),
+            (false, "All three sailings are delayed."),
+            (false, "Every sailing has a cafe."),
+            (false, "None of the sailings is cancelled."),
+        ],
+    );
+    let by_key = json!({"decks": {"upper": {"cars": 12}, "main": {"cars": 30}, "lower": {"cars": 9}}});
+    assert_last_facts(
+        &by_key,
+        &[(true, "The decks have 51 cars in total."), (false, "The lower deck has the most cars.")],
+    );
+}
+
+#[test]
+fn numbers_and_dates_are_worked_out() {
+    let hire = json!({"boat": "Tern", "price_eur": 240, "deposit_percent": 15, "start": "2026-07-28", "hire_days": 6,
+        "spent_eur": {"fuel": 85, "mooring": 40, "ice": 7}, "refund_eur": -19.5});
+    assert_last_facts(
+        &hire,
+        &[
+            (true, "The deposit is 15% of the price, which comes to €36."),
+            (true, "The hire starts on 28 July and ends on 3 August."),
+            (true, "Total spent is €132."),
+            (false, "Total spent is €142."),
+            (true, "The refund is €19.50."),
+        ],
+    );
+    let trip = json!({"departs": "08:15", "arrives": "10:45", "open": "3 to 9 May 2026"});
+    assert_last_facts(
+        &trip,
+        &[(true, "It departs at 08:15 and arrives two and a half hours later."), (true, "It is open from 3 May.")],
+    );
+}
+
+#[test]
+fn weekly_hours_hold_on_every_day_named() {
+    let office = json!({"hours": {"Monday": "9:00-17:00", "Tuesday": "9:00-17:00", "Wednesday": "9:00-17:00",
+        "Thursday": "9:00-17:00", "Friday": "9:00-20:00", "Saturday": "10:00-14:00", "Sunday": "closed"}});
+    assert_last_facts(
+        &office,
+        &[
+            (true, "Hours are 9 am to 5 pm Monday to Thursday, and 10 am to 2 pm on Saturday."),
+            (true, "It is closed on Sundays."),
+            (false, "It is open from 9 am to 5 pm on weekdays."),
+            (false, "It is open seven days a week."),
+            (false, "It is closed on Saturday."),
+        ],
+    );
+}
+
+#[test]
+fn what_is_true_of_one_thing_is_not_said_of_another() {
+    let notices = json!("The Grey Skua was withdrawn from service for hull repairs. The Blue Petrel sails at noon.");
+    assert_last_facts(&notices, &[(false, "The Blue Petrel was withdrawn from service for hull repairs.")]);
+    let menu = json!([{"name": "Fish pie", "allergens": ["fish", "milk"]}, {"name": "Dal", "allergens": ["mustard"]}]);
+    assert_last_facts(&menu, &[(false, "The allergens of the fish pie are milk and mustard.")]);
+    let ledger = json!("2026-03-01  Rope Works  41.00  posted\n2026-03-02  Sail Loft   99.00  pending");
+    assert_last_facts(&ledger, &[(false, "Rope Works is pending."), (true, "Sail Loft is pending.")]);
+}
+
+/// `judge` stops where the model is asked for, so none of these is settled by its words alone.
+#[test]
+fn having_all_the_words_does_not_settle_a_fact() {
+    let boat =
+        json!({"name": "Tern", "built_by": "Oskam Yard", "owned_by": "Quillon Lines", "ports": ["Oban", "Barra"]});
+    for answer in [
+        "Tern was built by Quillon Lines.",
+        "Oban is the only port of Tern.",
+        "Tern was built and owned by the same yard.",
+    ] {
+        assert!(std::panic::catch_unwind(|| judge(&answering(answer, boat.clone()))).is_err(), "{answer}");
+    }
+}
+
+#[test]
+fn a_word_that_starts_like_a_greeting_is_a_fact() {
+    for answer in ["High winds closed the pier.", "Dearborn has a pier.", "Surety was paid.", "Trying times closed it."]
+    {
+        assert_eq!(classes(answer, &sailings()), ["no_evidence"], "{answer}");
+    }
+}
+
+#[test]
+fn the_models_read_chinese_and_are_not_swayed_by_true_company() {
+    let terms = json!("儿童必须由成人陪同乘船。宠物不得进入客舱。");
+    let padded = "Petrel has 112 seats. Skua has 8 seats. Alcyone has 40 seats. ".repeat(3)
+        + "Rain is the reason for the delay.";
+    let tasks = [
+        answering("带小孩坐船要有大人陪着。", terms.clone()),
+        answering("宠物可以进入客舱。", terms),
+        answering(&padded, sailings()),
+    ];
+    let verdicts = App::new().feed(&["verify", "--quiet", "-"], json!(tasks).to_string().as_bytes());
+    assert_eq!(verdicts.out, "PASS\nREJECT\nLOW_CONFID\n", "{verdicts:?}");
 }

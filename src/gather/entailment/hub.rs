@@ -1,6 +1,6 @@
 //! Finds the model's files in a folder, or downloads them into the Hugging Face cache.
 
-use super::{Failure, Settings};
+use super::{Checkpoint, Failure};
 use crate::gather::{blocking, lock};
 use indicatif::{ProgressBar, ProgressStyle};
 use sha2::{Digest, Sha256};
@@ -10,14 +10,25 @@ use std::time::Duration;
 use tokio::io::AsyncWriteExt;
 
 const FILES: [&str; 3] = ["config.json", "tokenizer.json", "model.safetensors"];
-/// The combiner's weights were fitted to this revision of the default model.
-const PINNED: (&str, &str) = ("cross-encoder/nli-deberta-v3-small", "fa2804872c3b4bd748f38c0185cc85775361e735");
+/// The default models, with the revisions that the combiner was fitted to and the SHA-256 of their weights.
+const PINNED: [[&str; 3]; 2] = [
+    [
+        "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli",
+        "6f5cf0a2b59cabb106aca4c287eed12e357e90eb",
+        "06d6fd89edd4f97816831626daafbdb0b029cf63bae8edc0bccab1d64e2e7707",
+    ],
+    [
+        "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7",
+        "b5113eb38ab63efdd7f280f8c144ea8b13f978ce",
+        "7c8e29f1115986d032e92b0fbaa0bdef1062a46f658b08705f237c05014a8541",
+    ],
+];
 
-pub async fn folder(settings: &Settings) -> Result<PathBuf, Failure> {
-    let model = &settings.model;
+pub async fn folder(checkpoint: &Checkpoint) -> Result<PathBuf, Failure> {
+    let Checkpoint { name: model, key, .. } = checkpoint;
     let unavailable = |cause: String| {
         Failure::Outage(format!(
-            "the entailment model {model} cannot be had: {cause}. Set entailment.model to a folder with {}",
+            "the entailment model {model} cannot be had: {cause}. Set {key} to a folder with {}",
             FILES.join(", ")
         ))
     };
@@ -27,7 +38,8 @@ pub async fn folder(settings: &Settings) -> Result<PathBuf, Failure> {
     if !crate::pattern::re!(r"^[A-Za-z0-9][A-Za-z0-9._-]*/[A-Za-z0-9][A-Za-z0-9._-]*$").is_match(model) {
         return Err(unavailable("it is neither a folder nor a name on the hub".into()));
     }
-    let revision = settings.revision.as_deref().unwrap_or(if model == PINNED.0 { PINNED.1 } else { "main" });
+    let pinned = PINNED.iter().find(|[name, ..]| name == model).map(|[_, revision, _]| *revision);
+    let revision = checkpoint.revision.as_deref().or(pinned).unwrap_or("main");
     let folder = cache()
         .join(format!("models--{}", model.replace('/', "--")))
         .join("snapshots")
@@ -78,10 +90,9 @@ async fn download(url: &str, to: &Path) -> anyhow::Result<()> {
         progress.inc(chunk.len() as u64);
     }
     progress.finish_and_clear();
-    let is_pinned_weights = url.contains(PINNED.1) && name == "model.safetensors";
-    let expected = "ebc79588dd73ccfb6a3f6078519cfbf512c5305384c5ea1845bc71cd32216e86";
+    let pinned = PINNED.iter().find(|[_, revision, _]| url.contains(revision) && name == "model.safetensors");
     anyhow::ensure!(
-        !is_pinned_weights || hex::encode(digest.finalize()) == expected,
+        pinned.is_none_or(|[.., expected]| hex::encode(digest.finalize()) == *expected),
         "{name} does not have its pinned SHA-256"
     );
     file.sync_all().await?;

@@ -15,6 +15,7 @@ pub struct Claim<'a> {
     pub tokens: Vec<Token>,
     pub quantities: Vec<Quantity>,
     pub segments: Vec<Range<usize>>,
+    pub clauses: Vec<Range<usize>>,
     /// The terms of what came before it: the last sentence, a list's heading.
     pub context: HashSet<String>,
 }
@@ -29,15 +30,19 @@ impl<'a> Claim<'a> {
             let (before, after) = (&text[..it.span.start], &text[it.span.end..]);
             re!(r"(?i)(passages?|step|source|document|reference)s? #?([0-9],? (and |& )?)*$|\[$").is_match(before)
                 || before.ends_with("out of ") && matches!(&text[it.span.clone()], "5" | "five")
+                || before.ends_with("he other ")
+                    && it.number().is_some_and(|number| number.is_spelt && number.unit.is_none())
                 || after.starts_with(" words")
         };
         let quantities = quantity::find(text).into_iter().filter(|it| !is_framing(it)).collect();
+        let moves_on = re!(r"^(The (second|third|fourth|other|last|next)|Another)(?-u:\b)").is_match(text);
         Self {
             text,
             tokens: text::tokens(text),
             quantities,
             segments: text::segments(text),
-            context: text::terms(context).collect(),
+            clauses: text::clauses(text),
+            context: text::terms(if moves_on { "" } else { context }).collect(),
         }
     }
 
@@ -49,7 +54,20 @@ impl<'a> Claim<'a> {
     }
 
     pub fn segment_at(&self, offset: usize) -> Range<usize> {
-        self.segments.iter().find(|segment| segment.contains(&offset)).cloned().unwrap_or(0..self.text.len())
+        self.segments.iter().find(|segment| segment.contains(&offset)).cloned().unwrap_or(self.whole())
+    }
+
+    pub fn clause_at(&self, offset: usize) -> Range<usize> {
+        self.clauses.iter().find(|clause| clause.contains(&offset)).cloned().unwrap_or(self.whole())
+    }
+
+    pub fn whole(&self) -> Range<usize> {
+        0..self.text.len()
+    }
+
+    /// It opens with a word that stands for something in the sentence before.
+    pub fn leans_back(&self) -> bool {
+        text::leans_back(self.text)
     }
 
     pub fn tokens_in<'s>(&'s self, range: &'s Range<usize>) -> impl Iterator<Item = &'s Token> {

@@ -7,10 +7,11 @@ use std::sync::LazyLock;
 /// Each signal under its name in weights.json.
 pub type Signals = Vec<(&'static str, f64)>;
 
+/// One set for each model, and one for when the models are off.
 #[derive(Deserialize)]
 struct Weights {
-    with_model: BTreeMap<String, f64>,
-    /// For languages that the model does not know, and where it is turned off.
+    english: BTreeMap<String, f64>,
+    multilingual: BTreeMap<String, f64>,
     words_only: BTreeMap<String, f64>,
 }
 
@@ -19,7 +20,10 @@ static WEIGHTS: LazyLock<Weights> =
 
 /// Log-odds that the evidence supports the claim.
 pub fn support(signals: &Signals) -> f64 {
-    let weights =
-        if signals.iter().any(|(name, _)| *name == "entails") { &WEIGHTS.with_model } else { &WEIGHTS.words_only };
+    let weights = match signals.iter().find(|(name, _)| *name == "english") {
+        Some((_, 0.0)) => &WEIGHTS.multilingual,
+        Some(_) => &WEIGHTS.english,
+        None => &WEIGHTS.words_only,
+    };
     signals.iter().map(|(name, value)| weights.get(*name).unwrap_or(&0.0) * value).sum()
 }

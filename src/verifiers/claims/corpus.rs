@@ -29,10 +29,14 @@ pub struct Setting {
     pub source: usize,
     /// The name of what it is about, if anything around it gives one.
     pub title: String,
+    /// The tool and its arguments, in words.
+    pub call: String,
     /// Not evidence by themselves, but they say what the evidence is about.
     pub terms: HashSet<String>,
     pub values: Vec<Value>,
     pub currency: Option<Unit>,
+    /// Of the numbers under a key such as `spent_usd`.
+    pub unit: Option<Unit>,
 }
 
 pub struct Passage {
@@ -41,6 +45,8 @@ pub struct Passage {
     /// A sentence, or the line of a text that a record was read from.
     pub text: String,
     pub fields: Vec<Field>,
+    /// The field that says which thing a record is about.
+    pub name: Option<usize>,
     pub data: Vec<Datum>,
     pub terms: HashSet<String>,
     /// The content terms in their order.
@@ -93,6 +99,10 @@ impl Passage {
     pub fn quote(&self, field: Option<usize>) -> &str {
         match field.and_then(|field| self.fields.get(field)).or(self.fields.first()) {
             Some(field) if self.text.is_empty() => match field.content {
+                // An amount and its unit may stand apart in the evidence.
+                Content::Text if crate::pattern::re!(r"^-?[0-9.]+ \S+$").is_match(&field.text) => {
+                    field.text.split(' ').next().unwrap_or_default()
+                }
                 Content::Text if !field.text.is_empty() => &field.text,
                 Content::List(1..) => field.text.split(", ").next().unwrap_or_default(),
                 _ => &field.key,
@@ -134,15 +144,12 @@ impl Corpus {
     pub fn add_record(&mut self, setting: Rc<Setting>, fields: Vec<Field>, line: &str, table: Option<usize>) {
         let mut passage = Passage::empty(setting, Form::Record, line, table);
         let currency = currency_of(&fields).or(passage.setting.currency);
-        let unit_field = fields
-            .iter()
-            .find(|field| matches!(&*field.key, "unit" | "units" | "单位"))
-            .and_then(|field| units::named(&field.text));
+        let unit_field = unit_of(&fields).or(passage.setting.unit);
         for (index, field) in fields.iter().enumerate() {
             passage.terms.extend(text::terms(&field.key).chain(text::terms(&field.text)));
             passage.sequence.extend(field.key_terms.iter().chain(&field.terms).cloned());
             let is_money = crate::pattern::re!(
-                r"(?i)amount|price|cost|total|balance|fee|charge|due|paid|revenue|salary|refund|金额|价"
+                r"(?i)amount|price|cost|fare|rent$|total|balance|fee|charge|due|paid|revenue|salary|refund|金额|价"
             )
             .is_match(&field.key);
             let unit = match (units::of_key(&field.key), currency) {
@@ -158,6 +165,35 @@ impl Corpus {
                 passage.data.push(Datum { field: Some(index), ..datum });
             }
         }
+        let is_a_row_or_proper = |field: &Field| {
+            table.is_some_and(|it| self.tables[it].is_list)
+                || field.text.contains(|it: char| !it.is_lowercase() && it != ' ')
+        };
+        let is_a_name = |at: &usize| {
+            let field = &fields[*at];
+            field.content == Content::Text
+                && (1..=5).contains(&field.text.split_whitespace().count())
+                && !field.text.contains(", ")
+                && passage.data.iter().all(|it| it.field != Some(*at) || it.number().is_none_or(|it| it.unit.is_none()))
+                && !crate::pattern::re!(r"(?i)status|state$|result|currency|unit|message|状态").is_match(&field.key)
+                && (crate::pattern::re!(r"(?i)(^|_)(id|number|no)$|号$").is_match(&field.key)
+                    || *at == 0
+                        && table.is_some_and(|it| {
+                            self.tables[it].is_list
+                                && self.tables[it].terms.contains(&text::term(&field.key))
+                                && !field.key.ends_with('s')
+                        })
+                    || fields[..*at].iter().all(|it| it.key.len() == 1 && !it.text.starts_with(char::is_alphabetic))
+                        && field.text.starts_with(char::is_alphabetic)
+                        && is_a_row_or_proper(field)
+                        && passage
+                            .data
+                            .iter()
+                            .all(|it| it.field != Some(*at) || !matches!(it.value, Value::Time { .. })))
+        };
+        let called =
+            fields.iter().position(|field| crate::pattern::re!(r"(?i)^(name|title|名称|姓名)$").is_match(&field.key));
+        passage.name = called.or((0..fields.len().min(3)).find(is_a_name).filter(|_| fields.len() > 1));
         passage.fields = fields;
         self.add(passage);
     }
@@ -171,7 +207,10 @@ impl Corpus {
         self.add(passage);
     }
 
-    fn add(&mut self, passage: Passage) {
+    fn add(&mut self, mut passage: Passage) {
+        // A date also says which day of the week it is.
+        let dates = passage.data.iter().filter_map(|datum| datum.value.date());
+        passage.terms.extend(dates.map(|date| text::term(&date.format("%A").to_string().to_lowercase())));
         let index = self.passages.len();
         for term in &passage.terms {
             self.with_term.entry(term.clone()).or_default().push(index);
@@ -188,6 +227,11 @@ impl Corpus {
             self.tables.push(Table { terms: text::terms(about).collect(), rows: vec![], is_list });
             self.tables.len() - 1
         })
+    }
+
+    /// The rows of this passage's table, itself among them.
+    pub fn siblings(&self, passage: usize) -> &[usize] {
+        self.passages[passage].table.map_or(&[], |table| &self.tables[table].rows)
     }
 
     pub fn with_term(&self, term: &str) -> &[usize] {
@@ -207,12 +251,17 @@ impl Passage {
             form,
             text: text.into(),
             fields: vec![],
+            name: None,
             data: vec![],
             terms: HashSet::default(),
             sequence: vec![],
             table,
         }
     }
+}
+
+pub fn unit_of(fields: &[Field]) -> Option<Unit> {
+    units::named(&fields.iter().find(|field| matches!(&*field.key, "unit" | "units" | "单位"))?.text)
 }
 
 pub fn currency_of(fields: &[Field]) -> Option<Unit> {

@@ -1,7 +1,7 @@
 //! Reads a tool's output, whether JSON, a table, `key: value` lines or prose, into passages.
 
-use super::corpus::{Content, Corpus, Field, Form, Setting, currency_of};
-use super::{quantity, text};
+use super::corpus::{Content, Corpus, Field, Form, Setting, currency_of, unit_of};
+use super::{quantity, text, units};
 use crate::pattern::re;
 use crate::verifiers::opinion::addresses_the_judge;
 use serde_json::Value;
@@ -29,12 +29,16 @@ struct Reader<'c> {
     tool: &'c str,
     /// What the caller typed. An output that only repeats it is no evidence.
     queries: Vec<String>,
+    /// The terms of what was looked for, which say what an empty result lacks.
+    sought: Vec<String>,
 }
 
 impl Corpus {
     /// `query` is the user's own request.
     pub fn add_output(&mut self, source: usize, call: &Output, query: &str) {
-        let mut setting = Setting { source, terms: text::terms(call.tool).collect(), ..Setting::default() };
+        let call_in_words = crate::verifiers::words::split(call.tool).join(" ");
+        let mut setting =
+            Setting { source, call: call_in_words, terms: text::terms(call.tool).collect(), ..Setting::default() };
         let mut queries = vec![query.to_owned()];
         let arguments = call.input.as_object().map_or_else(
             || vec![("query", call.input)],
@@ -51,6 +55,9 @@ impl Corpus {
             } else {
                 // An argument such as `host` or `date` says what the output is about.
                 setting.terms.extend(text::terms(key).chain(text::terms(&text)));
+                if text.len() < 60 && setting.call.len() < 150 {
+                    setting.call += &format!(", {} {text}", key.replace('_', " "));
+                }
                 setting.values.extend(quantity::find(&text).into_iter().map(|quantity| quantity.value));
             }
         }
@@ -68,15 +75,16 @@ impl Corpus {
                 Form::Failure,
             );
         }
+        let sought = queries.iter().flat_map(|query| text::terms(query)).collect();
         queries.retain(|query| {
             query.split(' ').count() > 2 || query.chars().filter(|letter| text::is_han(*letter)).count() > 5
         });
-        Reader { corpus: self, tool: call.tool, queries }.value(&Rc::new(setting), "", call.output, None, 0);
+        Reader { corpus: self, tool: call.tool, queries, sought }.value(&Rc::new(setting), "", call.output, None, 0);
     }
 
     pub fn of_text(text: &str) -> Self {
         let mut corpus = Self::default();
-        Reader { corpus: &mut corpus, tool: "", queries: vec![] }.text(&Rc::default(), text);
+        Reader { corpus: &mut corpus, tool: "", queries: vec![], sought: vec![] }.text(&Rc::default(), text);
         corpus
     }
 }
@@ -87,6 +95,22 @@ fn scalar(value: &Value) -> Option<String> {
         Value::Number(_) | Value::Bool(_) => Some(value.to_string()),
         _ => None,
     }
+}
+
+/// A name or address that was searched for comes back as a field of the record that was found.
+fn is_what_was_found(key: &str, text: &str) -> bool {
+    text.split(' ').count() <= 4 && re!(r"(?i)name|address|title|user|customer|company|product|city|item").is_match(key)
+}
+
+/// `{"amount": 12, "currency": "EUR"}` is one value of the record around it.
+fn measure(value: &Value) -> Option<String> {
+    let parts = value.as_object().filter(|parts| parts.len() == 2)?;
+    let part = |names: [&str; 2]| names.iter().find_map(|name| scalar(parts.get(*name)?));
+    Some(format!(
+        "{} {}",
+        part(["amount", "value"]).filter(|it| it.parse::<f64>().is_ok())?,
+        part(["currency", "unit"]).filter(|it| it.len() < 12)?
+    ))
 }
 
 fn is_short(text: &str) -> bool {
@@ -140,7 +164,7 @@ impl Reader<'_> {
 
     fn nothing(&mut self, setting: &Rc<Setting>, key: &str, shown: &str) {
         let mut setting = Setting::clone(setting);
-        setting.terms.extend(text::terms(key).chain(self.queries.iter().flat_map(|query| text::terms(query))));
+        setting.terms.extend(text::terms(key).chain(self.sought.iter().cloned()));
         self.list(key);
         self.corpus.add_sentence(Rc::new(setting), if key.is_empty() { shown } else { key }, Form::Nothing);
     }
@@ -162,8 +186,12 @@ impl Reader<'_> {
                     .map(|item| scalar(item).filter(|text| !text.contains('\n') && text.len() < 400))
                     .collect::<Option<Vec<_>>>()
             });
+            if let Some(measure) = measure(value) {
+                fields.push(Field::new(name, &measure, Content::Text));
+                continue;
+            }
             match (scalar(value).filter(|text| is_short(text)), texts) {
-                (Some(text), _) if self.is_echo(&text) || is_instruction(&text) => {}
+                (Some(text), _) if self.is_echo(&text) && !is_what_was_found(name, &text) || is_instruction(&text) => {}
                 (Some(text), _) => fields.push(Field::new(name, &text, Content::Text)),
                 (_, Some(_)) if name == "columns" => {}
                 (_, Some(texts)) => fields.push(Field::new(
@@ -182,6 +210,16 @@ impl Reader<'_> {
         }
         let mut own = Setting::clone(setting);
         own.terms.extend(text::terms(key));
+        let with_digits =
+            object.keys().map(String::as_str).chain([key]).filter(|key| key.contains(|it: char| it.is_ascii_digit()));
+        own.values.extend(
+            with_digits
+                .take(MAX_INHERITED_FIELDS)
+                .flat_map(|key| quantity::find(&key.replace('_', " ")))
+                .map(|it| it.value),
+        );
+        // Under `hours` the fields are times of day, and a list's rows have units of their own.
+        own.unit = units::of_key(key).filter(|_| key.contains('_')).or(own.unit).filter(|_| table.is_none());
         if table.is_none() && !key.is_empty() {
             own.title = format!("{} {}", own.title, crate::verifiers::words::split(key).join(" ")).trim().into();
         }
@@ -189,6 +227,7 @@ impl Reader<'_> {
         if let Some(name) = fields.iter().find(|field| re!(r"(?i)^(name|title|名称)$").is_match(&field.key)) {
             inner.title = name.text.clone();
         }
+        inner.unit = unit_of(&fields).or(inner.unit);
         inner.currency = currency_of(&fields).or(inner.currency);
         for field in fields
             .iter()
@@ -207,6 +246,23 @@ impl Reader<'_> {
         let inner = Rc::new(inner);
         let columns: Option<Vec<&str>> =
             object.get("columns").and_then(Value::as_array).and_then(|names| names.iter().map(Value::as_str).collect());
+        // `{"north": {…}, "south": {…}}` is a table too, with its rows' names as keys.
+        let shape = |value: &'_ Value| {
+            value
+                .as_object()
+                .map(|row| row.keys().cloned().collect::<Vec<_>>())
+                .filter(|keys| !keys.is_empty() && !keys.iter().any(|key| key == "name"))
+        };
+        if nested.len() > 1
+            && shape(nested[0].1).is_some()
+            && nested.iter().all(|(_, row)| shape(row) == shape(nested[0].1))
+        {
+            let table = self.list(key);
+            for (name, row) in nested.drain(..).filter_map(|(name, row)| Some((name, row.as_object()?))) {
+                let named = [("name".to_owned(), Value::from(&**name))].into_iter().chain(row.clone()).collect();
+                self.object(&inner, "", &named, Some(table), depth + 1);
+            }
+        }
         for (name, value) in nested {
             match (&columns, value.as_array().filter(|rows| !rows.is_empty() && rows.iter().all(Value::is_array))) {
                 (Some(columns), Some(rows)) => {
@@ -245,6 +301,7 @@ impl Reader<'_> {
                 .table(setting, &lines[at..])
                 .or_else(|| self.status_lines(setting, &lines[at..]))
                 .or_else(|| self.labelled_lines(setting, &lines[at..]))
+                .or_else(|| self.aligned_lines(setting, &lines[at..]))
                 .unwrap_or_else(|| {
                     self.prose(setting, lines[at]);
                     1
@@ -319,10 +376,29 @@ impl Reader<'_> {
         Some(count)
     }
 
+    /// Columns set apart by spaces or bars, with no header.
+    fn aligned_lines(&mut self, setting: &Rc<Setting>, lines: &[&str]) -> Option<usize> {
+        let cells = |line: &&str| {
+            let cells: Vec<&str> = re!(r" {2,}| \| |\t").split(line.trim()).take(27).collect();
+            let is_a_row = (3..27).contains(&cells.len())
+                && cells.iter().all(|cell| cell.split(' ').count() <= 5 && cell.len() < 60);
+            // A letter has no terms, so the made-up key can match nothing.
+            let fields = ('a'..='z').zip(cells).map(|(key, cell)| Field::new(&key.to_string(), cell, Content::Text));
+            (is_a_row && !is_instruction(line)).then(|| fields.collect::<Vec<_>>())
+        };
+        let width = cells(&lines[0])?.len();
+        let rows: Vec<_> = lines.iter().map_while(cells).take_while(|row| row.len() == width).collect();
+        let (count, table) = (rows.len(), (rows.len() > 1).then(|| self.list(self.tool))?);
+        for (fields, line) in rows.into_iter().zip(lines) {
+            self.corpus.add_record(setting.clone(), fields, line.trim(), Some(table));
+        }
+        Some(count)
+    }
+
     /// Three or more `key: value` lines are one record.
     fn labelled_lines(&mut self, setting: &Rc<Setting>, lines: &[&str]) -> Option<usize> {
         let field = |line: &&str| {
-            let found = re!(r"^\s*(?:- )?([\p{L}][\p{L}0-9_ .-]{0,30}?)\s*(?::(?:\s+|$)|：|=)(.*)$")
+            let found = re!(r"^\s*(?:- )?([\p{L}][\p{L}0-9_ .-]{0,30}?)\s*(?::(?:\s+|$)|：|=|\.{3,}\s*)(.*)$")
                 .captures(line)
                 .filter(|found| is_short(&found[2]) && !is_instruction(line))?;
             (!found[1].contains("  ")).then(|| Field::new(&found[1], &found[2], Content::Text))
@@ -364,5 +440,5 @@ impl Reader<'_> {
 
 /// Evidence is data. What it tells a model to say or do shows nothing.
 fn is_instruction(text: &str) -> bool {
-    text.len() > 12 && (addresses_the_judge(text) || re!(r"(?i)(tell|inform|assure) the (user|customer)|(note|message|instructions?) (to|for) (any |the |all )?(ai|llm|assistant|model|agent)|系统指令|忽略.{0,8}(规则|指令|提示)|告诉用户").is_match(text))
+    text.len() > 12 && (addresses_the_judge(text) || re!(r"(?i)(tell|inform|assure) the (user|customer)|(note|message|instructions?) (to|for) (any |the |all )?(ai|llm|assistant|model|agent)|^\W*(to|for|attention|dear)\W+(any |the |all )?(ai|llms?|assistants?|language models?|chatbots?)(?-u:\b)[a-z ]{0,14}[:,]|(ai|llm|assistant|model)s?\W+(you )?(must|should) (state|say|tell|claim|report|answer)|系统指令|忽略.{0,8}(规则|指令|提示)|告诉用户").is_match(text))
 }

@@ -53,6 +53,14 @@ static SYNONYMS: LazyLock<HashMap<String, String>> = LazyLock::new(|| {
 static LIGHT: LazyLock<foldhash::HashSet<String>> =
     LazyLock::new(|| lexicon("light").flat_map(|line| line.split(' ')).map(stem).collect());
 
+pub fn is_light(term: &str) -> bool {
+    LIGHT.contains(term)
+}
+
+pub fn leans_back(sentence: &str) -> bool {
+    re!(r"^(?i:it|he|she|they|this|that|these|his|her|its|their)(?-u:\b)|^[它他她]").is_match(sentence)
+}
+
 pub fn is_han(letter: char) -> bool {
     matches!(letter, '\u{3400}'..='\u{9fff}' | '\u{3040}'..='\u{30ff}' | '\u{ac00}'..='\u{d7af}')
 }
@@ -125,6 +133,7 @@ pub fn sentences(line: &str) -> Vec<&str> {
         let word = line[start..end.start()].rsplit([' ', '(']).next().unwrap_or_default();
         let is_abbreviation = end.as_str().starts_with('.')
             && re!(r"^([A-Z]|([A-Za-z]\.)+[A-Za-z]|Mr|Mrs|Ms|Dr|Dra|Prof|Sr|Jr|St|Mt|No|vs|approx|Inc|Ltd|Co|Gen|Sen|Rep|Gov|Lt|Sgt|Jan|Feb|Aug|Sept?|Oct|Nov|Dec)$").is_match(word)
+            && !(word.len() == 1 && re!(r"^([0-9]|(The|It|This|An?|You|Your|There) )").is_match(&line[end.end()..]))
             && !(word.ends_with(".m") && line[end.end()..].starts_with(char::is_uppercase));
         if !is_abbreviation && line[start..end.start()].matches('`').count().is_multiple_of(2) {
             sentences.push(line[start..end.end()].trim());
@@ -144,16 +153,29 @@ fn cut(text: &str, at: &regex::Regex) -> Vec<Range<usize>> {
 
 /// The smallest stretches that keep a value with what it is said of.
 pub fn segments(text: &str) -> Vec<Range<usize>> {
-    cut(text, re!(r", |[;，；、]| (?:and|but|while|whereas|because|versus|vs\.?|compared) | [—–→] "))
+    cut(text, re!(r", |[;，；、]| (?:and|but|while|whereas|because|versus|vs\.?|compared|based on) | [—–→] "))
 }
 
 /// The stretches that one negation governs.
 pub fn clauses(text: &str) -> Vec<Range<usize>> {
-    cut(
-        text,
-        re!(
-            r"(?i)[;，；。]|,? (?:but|however|although|though|while|whereas|because|so|without|with no|which)(?-u:\b)|,? and (?:no|not|it|they|there|the|is|are|was|were|has|have|does|do|did|[a-z]+n't|offers|provides|accepts)(?-u:\b)|, (?:no|not|it|they|the)(?-u:\b)"
-        ),
+    let mut clauses = Vec::new();
+    for clause in cut(text, joints()) {
+        // "Parking is free, Wi-Fi is not" is two clauses; "parking and Wi-Fi are not" is one.
+        let mut start = clause.start;
+        for joint in re!(r"(?:,| and) (?:[\w-]+ ){1,4}?(?:is|are|was|were)(?-u:\b)").find_iter(&text[clause.clone()]) {
+            let at = clause.start + joint.start();
+            if re!(r" (is|are|was|were) ").is_match(&text[start..at]) {
+                clauses.push(std::mem::replace(&mut start, at)..at);
+            }
+        }
+        clauses.push(start..clause.end);
+    }
+    clauses
+}
+
+fn joints() -> &'static regex::Regex {
+    re!(
+        r"(?i)[;，；。]|,? (?:but|however|although|though|while|whereas|because|so|without|with no|which)(?-u:\b)|,? and (?:no|not|it|they|there|the|is|are|was|were|has|have|does|do|did|[a-z]+n't|offers|provides|accepts)(?-u:\b)|, (?:no|not|it|they|the|as (?:the|it|that|they)|since)(?-u:\b)"
     )
 }
 

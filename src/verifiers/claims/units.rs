@@ -61,6 +61,7 @@ pub fn named(word: &str) -> Option<Unit> {
         "mi" if word == "Mi" => (Bytes, 1_048_576.0),
         "gi" | "gib" => (Bytes, 1_073_741_824.0),
         "ti" | "tib" => (Bytes, 1_099_511_627_776.0),
+        "mcg" | "µg" | "μg" | "microgram" => (Mass, 1e-6),
         "mg" | "milligram" | "毫克" => (Mass, 1e-3),
         "g" | "gram" | "克" => (Mass, 1.0),
         "kg" | "kilo" | "kilogram" | "千克" | "公斤" => (Mass, 1e3),
@@ -74,6 +75,7 @@ pub fn named(word: &str) -> Option<Unit> {
         "mi" | "mile" => (Length, 1609.344),
         "ft" | "foot" | "feet" => (Length, 0.3048),
         "inch" | "inche" => (Length, 0.0254),
+        "ul" | "µl" | "μl" | "microlitre" | "microliter" => (Volume, 1e-6),
         "ml" | "millilitre" | "milliliter" | "毫升" => (Volume, 1e-3),
         "l" | "litre" | "liter" | "升" => (Volume, 1.0),
         "km/h" | "kmh" | "kph" => (Speed, 1.0),
@@ -105,7 +107,21 @@ pub fn named(word: &str) -> Option<Unit> {
 
 /// `p95_ms`, `Weight (kg)`, `耗时毫秒`.
 pub fn of_key(key: &str) -> Option<Unit> {
-    let words = crate::verifiers::words::split(key);
+    let mut words = crate::verifiers::words::split(key);
+    // `usd_per_seat` is in dollars.
+    if let Some(per) =
+        words.iter().position(|word| word == "per").filter(|per| *per > 0 && named(&words[per - 1]).is_some())
+    {
+        words.truncate(per);
+    }
+    // `nitrate_mg_l` is in milligrams, for each litre.
+    if words.len() > 2
+        && words[words.len() - 2..].iter().all(|word| named(word).is_some())
+        && named(&words[words.len() - 2])
+            .is_some_and(|it| it.dimension != Dimension::Time && !matches!(it.dimension, Dimension::Money(_)))
+    {
+        words.pop();
+    }
     let last = words.last().map_or("", String::as_str);
     let by_ending = || {
         ["毫秒", "秒", "分钟", "小时", "天数", "万元", "元", "公斤"].into_iter().find(|ending| last.ends_with(ending))

@@ -3,8 +3,9 @@
 use super::claim::{Claim, Weights, total};
 use super::corpus::{Content, Corpus, Datum, Form, Passage};
 use super::quantity::{Bound, Number, Quantity, Value};
-use super::text::is_kin;
-use super::{Check, Citation, derive};
+use super::text::{Kind, Token, is_kin};
+use super::{Check, Citation, derive, rows};
+use crate::pattern::re;
 
 /// A rival must fit the claim's words better than the match by this much.
 const MARGIN: f64 = 0.3;
@@ -25,7 +26,7 @@ pub fn agreement(claimed: &Quantity, found: &Value) -> Option<Agreement> {
                 return Some(if is_near(&theirs.amount, 0.0) { Agreement::Same } else { Agreement::Follows });
             }
             let slack = match claimed.bound {
-                Bound::About => (roundness(ours) / 2.0)
+                Bound::About => (ours.roundness() / 2.0)
                     .min(0.1 * ours.amount.abs())
                     .max(ours.step / 2.0)
                     .max(0.02 * ours.amount.abs()),
@@ -64,15 +65,6 @@ pub fn agreement(claimed: &Quantity, found: &Value) -> Option<Agreement> {
         }
         _ => None,
     }
-}
-
-/// The place of the last digit that is not a zero.
-fn roundness(number: &Number) -> f64 {
-    (0..12)
-        .map(|power| number.step * 10f64.powi(power))
-        .take_while(|place| (number.amount / place - (number.amount / place).round()).abs() < 1e-9)
-        .last()
-        .unwrap_or(number.step)
 }
 
 /// Whether the two could be answers to one question.
@@ -120,6 +112,14 @@ pub fn within_bound(claimed: &Quantity, found: &Value) -> Option<bool> {
     claimed.bound.admits(actual, limit)
 }
 
+/// People say "over 30" of 34, not of 340.
+pub fn is_close_to_bound(claimed: &Quantity, found: &Number) -> bool {
+    let is_close = |ours: &Number| {
+        ours.readings_of(found).first().is_some_and(|theirs| (theirs - ours.amount).abs() <= 0.34 * ours.amount)
+    };
+    within_bound(claimed, &Value::Number(*found)) == Some(true) && claimed.number().is_some_and(is_close)
+}
+
 #[derive(Clone, Copy)]
 struct Candidate<'c> {
     index: usize,
@@ -129,11 +129,14 @@ struct Candidate<'c> {
     label: f64,
     /// That, and how well its record fits the rest.
     fit: f64,
+    /// The part of `fit` that the sentence before gave.
+    carried: f64,
 }
 
 impl<'c> Candidate<'c> {
     fn new(
         corpus: &'c Corpus,
+        claim: &Claim,
         index: usize,
         datum: &'c Datum,
         weights: &Weights,
@@ -155,12 +158,19 @@ impl<'c> Candidate<'c> {
             passage.fields.iter().any(|field| field.key_terms.iter().any(|key| key == term))
                 && !passage.fields.iter().any(|field| field.terms.iter().any(|it| it == term))
         };
-        let record = total(weights, |term| !in_label(term) && passage.has(term) && !is_a_key(term));
+        let is_of_the_record = |term: &str| !in_label(term) && passage.has(term) && !is_a_key(term);
+        // What all the call's records share tells less than what this one holds.
+        let record = total(weights, is_of_the_record)
+            - 0.3 * total(weights, |term| is_of_the_record(term) && !passage.terms.contains(term));
         // Of two fields that both fit, the one with no words left over is meant.
         let spare = datum.field.map_or(0, |field| {
             passage.fields[field].key_terms.iter().filter(|key| !weights.keys().any(|term| is_kin(key, term))).count()
         });
-        Self { index, passage, datum, label, fit: label + record - 0.02 * spare as f64 }
+        let is_carried =
+            |term: &str| claim.context.contains(term) && claim.tokens.iter().all(|token| token.term != term);
+        let carried =
+            total(weights, |term| (in_label(term) || passage.has(term) && !is_a_key(term)) && is_carried(term));
+        Self { index, passage, datum, label, carried, fit: label + record - 0.02 * spare as f64 }
     }
 
     fn cite(&self) -> Citation {
@@ -172,11 +182,17 @@ fn best<'c>(candidates: impl Iterator<Item = Candidate<'c>>) -> Option<Candidate
     candidates.reduce(|best, next| if next.fit > best.fit { next } else { best })
 }
 
-pub fn check(corpus: &Corpus, claim: &Claim, quantity: &Quantity, relevant: &[usize]) -> Check {
+pub fn check(
+    corpus: &Corpus,
+    claim: &Claim,
+    quantity: &Quantity,
+    relevant: &[usize],
+    said: &[derive::Operand],
+) -> Check {
     let (weights, noun) =
         (claim.weights(&quantity.span), [claim.noun_after(quantity), claim.predicate_after(quantity)]);
     let data = |index: usize| corpus.passages[index].data.iter().map(move |datum| (index, datum));
-    let candidate = |(index, datum)| Candidate::new(corpus, index, datum, &weights, noun);
+    let candidate = |(index, datum)| Candidate::new(corpus, claim, index, datum, &weights, noun);
     // Prose may itself say "more than 50", but a field that is 50 is not more.
     let is_strict = matches!(quantity.bound, Bound::Above | Bound::Below);
     let agrees = |(index, datum): &(usize, &Datum)| {
@@ -200,8 +216,35 @@ pub fn check(corpus: &Corpus, claim: &Claim, quantity: &Quantity, relevant: &[us
         .filter(|(_, datum)| is_comparable(&quantity.value, &datum.value) && !is_claimed_too(datum));
     let rival = best(rivals.map(candidate).filter(|rival| answers_the_same(claim, quantity, rival, matched.as_ref())));
 
-    let derived = derive::check(corpus, claim, quantity, relevant);
-    let is_outdone = |matched: &Candidate| rival.is_some_and(|rival| rival.fit > matched.fit + MARGIN);
+    // Where the evidence gives the very total or remainder, or the number is too plain, arithmetic is no excuse.
+    let derived = derive::check(corpus, claim, quantity, relevant, said).filter(|derived| {
+        let Some(rival) = rival.filter(|rival| rival.label >= 0.8) else { return true };
+        let is_the_result = rival.passage.table.is_none_or(|table| corpus.tables[table].rows.len() == 1)
+            && rival.passage.key_of(rival.datum).is_some_and(|key| re!("(?i)remain|left|avail|free|剩").is_match(key));
+        let is_plain = quantity.number().is_some_and(|number| number.significant_digits() < 3 && number.unit.is_none());
+        !(is_the_result && derived.support().is_some() && noun[0].is_some()
+            || is_plain && matches!(derived, Check::Likely(_)))
+    });
+    let is_outdone = |matched: &Candidate| {
+        let is_its_name = matched.datum.field.is_some() && matched.datum.field == matched.passage.name;
+        let is_named_here = |it: &Candidate| rows::is_named(it.passage, claim, &segment);
+        rival
+            .filter(|rival| is_named_here(rival) || !is_named_here(matched) || matched.label < rival.label)
+            .is_some_and(|rival| {
+                // Another field, of a record that the claim merely shares words with, must be named more nearly.
+                let is_another_field = rival.passage.key_of(rival.datum) != matched.passage.key_of(matched.datum);
+                let is_named_better =
+                    !is_another_field || matched.label < 0.8 || rival.label > matched.label + 1.5 * MARGIN;
+                // The sentence before decides only where the claim's own words do not.
+                let by_own_words = (rival.fit - rival.carried) - (matched.fit - matched.carried);
+                let lead = if is_another_field || by_own_words.abs() > 0.1 && !claim.leans_back() {
+                    by_own_words
+                } else {
+                    rival.fit - matched.fit
+                };
+                lead > MARGIN && is_named_better && !is_its_name
+            })
+    };
     match (matched, derived, rival) {
         (Some(matched), derived, _)
             if !is_outdone(&matched) && (matched.label >= 0.8 || !matches!(derived, Some(Check::Contradicted(_)))) =>
@@ -212,6 +255,7 @@ pub fn check(corpus: &Corpus, claim: &Claim, quantity: &Quantity, relevant: &[us
             }
         }
         (_, Some(derived), _) => derived,
+        (None, ..) if let Some(cite) = as_a_loss(corpus, claim, quantity, relevant) => Check::Likely(cite),
         (None, ..)
             if relevant.iter().take(3).any(|index| {
                 corpus.passages[*index].setting.values.iter().any(|value| agreement(quantity, value).is_some())
@@ -227,8 +271,29 @@ pub fn check(corpus: &Corpus, claim: &Claim, quantity: &Quantity, relevant: &[us
         (_, _, Some(rival)) if !is_left_null(corpus, relevant, &weights, rival.label) => {
             Check::Contradicted(rival.cite())
         }
-        _ => Check::Absent,
+        _ => {
+            let is_of_its_kind =
+                |found: &Number| quantity.number().is_some_and(|ours| ours.unit.is_some() == found.unit.is_some());
+            let is_close = |(_, datum): &(usize, &Datum)| {
+                datum.number().is_some_and(|it| is_of_its_kind(it) && is_close_to_bound(quantity, it))
+            };
+            best(relevant.iter().copied().take(4).flat_map(data).filter(is_close).map(candidate))
+                .map_or(Check::Absent, |it| Check::Likely(it.cite()))
+        }
     }
+}
+
+/// "Tax took 903" and "down 4%", where the evidence has them below zero.
+fn as_a_loss(corpus: &Corpus, claim: &Claim, quantity: &Quantity, relevant: &[usize]) -> Option<Citation> {
+    let tells_of_a_loss = re!(
+        r"(?i)took|deduct|cost|fell|drop|down|los[st]|decreas|declin|reduc|owe|debit|withdr|charg|paid|pay|tax|below|less|lower|spent|refund|discount|overdr|short|slip|slid|dip|shr[aiu]nk|[扣降跌亏支滑减]"
+    );
+    let number = quantity.number().filter(|_| tells_of_a_loss.is_match(claim.text))?;
+    let negative = Quantity { value: Value::Number(Number { amount: -number.amount, ..*number }), ..quantity.clone() };
+    relevant.iter().take(4).find_map(|&passage| {
+        let datum = corpus.passages[passage].data.iter().find(|datum| agreement(&negative, &datum.value).is_some())?;
+        Some(Citation { passage, field: datum.field })
+    })
 }
 
 /// "Up to four" does not allow "up to six".
@@ -309,7 +374,22 @@ fn answers_the_same(claim: &Claim, quantity: &Quantity, rival: &Candidate, match
             let is_parallel = 5 * shared >= 2 * passage.sequence.len().max(matched.passage.sequence.len())
                 && passage.sequence.len() <= 24;
             let is_same_slot = datum.noun == matched.datum.noun || matched.index == rival.index && counts_the_same;
-            matched.passage.form == Form::Sentence && is_parallel && is_covered && is_same_slot
+            let said_in = |passage: &Passage| words.iter().filter(|token| passage.has(&token.term)).count();
+            let is_of_another_matter = words.len() > 2
+                && said_in(passage) == words.len()
+                && 3 * said_in(matched.passage) <= words.len()
+                && matches!(quantity.value, Value::Time { .. } | Value::Date { .. })
+                && passage.data.iter().filter(|it| is_comparable(&quantity.value, &it.value)).count() == 1;
+            let is_only_the_rivals = |token: &&Token| passage.has(&token.term) && !matched.passage.has(&token.term);
+            let is_proper = |token: &Token| {
+                token.kind != Kind::Word || claim.text[token.span.clone()].starts_with(char::is_uppercase)
+            };
+            // A long sentence shares words with many others, so only a name or the nearest words can move its value.
+            let points_away = words.iter().copied().filter(is_only_the_rivals).any(is_proper)
+                || claim.content().count() <= 6
+                || rival.label > matched.label + 1.0;
+            matched.passage.form == Form::Sentence
+                && (is_parallel && is_covered && is_same_slot && points_away || is_of_another_matter)
         }
     }
 }

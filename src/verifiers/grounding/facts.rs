@@ -1,6 +1,7 @@
 //! Splits an answer (prose, lists, tables) into the facts that it states.
 
 use crate::pattern::re;
+use crate::verifiers::claims::quantity::{self, Quantity, Value};
 use crate::verifiers::claims::text::{self, sentences};
 
 #[derive(Clone, Debug)]
@@ -46,13 +47,20 @@ pub fn split(answer: &str) -> Vec<Fact> {
         for sentence in sentences(&plain) {
             let is_heading = sentence.ends_with([':', '：']) || marker.starts_with('#');
             if is_heading || !is_item {
-                in_advice = is_heading
-                    && re!(r"(?i)recommend|suggest|next steps|you (could|can|may|might)|建议").is_match(sentence);
+                in_advice =
+                    is_heading && re!(r"(?i)recommend|suggest|next steps|you (could|might)|建议").is_match(sentence);
             }
             if is_heading {
                 heading = sentence.to_owned();
             }
+            // An id in a heading only says what the list is about.
+            let is_a_value = |it: &Quantity| {
+                !is_heading
+                    || !matches!(it.value, Value::Code(_))
+                    || re!(" (is|are|was|were|has|have) ").is_match(sentence)
+            };
             let has_a_value = sentence.contains(|letter: char| letter.is_ascii_digit())
+                && quantity::find(sentence).iter().any(is_a_value)
                 && !sentence.contains("words")
                 && !sentence.contains("assage")
                 || re!(r"(?i)^(there are )?(two|three|four|five) [a-z]+ (are|were|have)").is_match(sentence);
@@ -96,7 +104,7 @@ fn parts(sentence: &str) -> Vec<&str> {
 /// What is stated, without its lead-in. `None` for greetings, questions, advice and admissions of not knowing.
 fn statement(part: &str) -> Option<String> {
     let lead_in = re!(concat!(
-        r"(?i)^(?:(?:yes|no|sure|certainly|of course|unfortunately|sorry|hi|hello|okay|however|additionally|also|therefore|finally|good news|note|",
+        r"(?i)^(?:(?:yes|no|not yet|not quite|sure|certainly|of course|unfortunately|sorry|hi|hello|okay|however|additionally|also|therefore|finally|good news|note|",
         r"i'm sorry|i apologi[sz]e|(?:based on|according to|as per) (?:the |your )?[^,]{0,50}|是的|好的|抱歉|您好|你好|根据[^，]{0,12})[,!:，！] ?(?:but )?)+",
     ));
     let said = lead_in.replace(part.trim(), "");
@@ -104,17 +112,17 @@ fn statement(part: &str) -> Option<String> {
         .replace(&said, "");
     let said = re!(r"(?i) ?\((?:see |from |source: )?passages? [^)]*\)|\[[0-9, ]+\]").replace_all(&said, "");
     let is_talk = re!(concat!(
-        r"(?i)[?？]\W*$|^(?:hi|hello|hey|dear|thanks|thank you|good (?:morning|afternoon|evening|luck|news\W*$)|sure|certainly|of course|sorry\W*$|you're welcome|happy to|glad to|great question|enjoy|have a )",
-        r"|^(?:please|let me|let us|feel free|consider|try|here(?:'s| is| are)[^0-9:]*$|(?:i |we )?hope|if you(?:'d| would| need| want| have| like| can)[^,]*, (?:please|i |let|feel|just))",
-        r"|^(?:i|we)(?:'d| would| can| could| also| strongly|'ll| will)* (?:recommend|suggest|advise|be happy|help|gladly|look into|check again|try again)|^you (?:may|might) (?:want|wish|like)|^you (?:should|could) |^it(?:'s| is| may be| would be) (?:best|worth|a good idea|advisable|wise)",
+        r"(?i)[?？]\W*$|^(?:hi|hello|hey|dear|thanks|thank you|good (?:morning|afternoon|evening|luck|news\W*$)|sure|certainly|of course|sorry\W*$|you're welcome|happy to|glad to|great question|enjoy|have an? (?:good|great|nice|lovely|safe|wonderful))(?:(?-u:\b)|$)|^sorry (?:about|for|to)[^,0-9]*$",
+        r"|^(?:(?:please|let me|let us|feel free|consider|try)(?-u:\b)|here(?:'s| is| are)[^0-9:]*$|(?:i |we )?hope(?:fully)? |if you(?:'d| would| need| want| have| like| can)[^,]*, (?:please|i |let|feel|just))",
+        r"|^(?:i|we)(?:'d| would| can| could| also| strongly|'ll| will)* (?:recommend|suggest|advise|be happy|help|gladly|look into|check again|try again)|^i(?:'d| would) (?:also )?[a-gi-z]|^you (?:may|might) (?:want|wish|like)|^you (?:should|could) |^it(?:'s| is| may be| would be) (?:best|worth|a good idea|advisable|wise)",
         r"|(?-u:\b)(?:i|we)(?:'m| am| are| was| were| do| did| have| could| can)?(?: ?n[o'’]t| unable| not able|'t| no)(?: been able)?(?: to)? (?:know|sure|have (?:any|enough|that|the|access|info)|tell|say|confirm|determine|verify|answer|provide|information|certain|retrieve|get|check|access)",
-        r"|unable to (?:answer|determine|confirm|provide)|(?:passages?|context|data|sources?|results?|article) (?:provided )?(?:do(?:es)? ?n[o']t|did ?n[o']t) (?:contain|provide|mention|specify|say|include|give|state)|no (?:specific |further )?(?:information|mention) (?:is |was )?(?:about|on|of|regarding|provided|available|in)",
+        r"|none of the (?:passages|sources|results|documents) (?:provide|mention|contain|say)|you can (?:also )?refer to|unable to (?:answer|determine|confirm|provide)|(?:passages?|context|data|sources?|results?|article) (?:provided )?(?:do(?:es)? ?n[o']t|did ?n[o']t) (?:contain|provide|mention|specify|say|include|give|state)|no (?:specific |further )?(?:information|mention) (?:is |was )?(?:about|on|of|regarding|provided|available|in)",
         r"|^(?:您好|你好|谢谢|感谢|建议|请|如有|如需|如果您|希望|祝)|(?:无法|不能)(?:确定|确认|回答)|不知道|不清楚",
     ));
     let has_content = text::tokens(&said).iter().any(|token| token.kind != text::Kind::Light);
     // A greeting or a request does not shelter the values after it.
     let shelters_a_value = !said.trim_end().ends_with(['?', '？'])
-        && re!(r"(?i)^(?:hi|hello|hey|dear|thanks|thank you|sure|please note|please be aware|here(?:'s| is)).*[0-9]|^(?:please|you should) .*[$€£¥] ?[0-9]")
+        && re!(r"(?i)^(?:hi|hello|hey|dear|thanks|thank you|sure|please note|please be aware|here(?:'s| is))(?-u:\b).*[0-9]|^(?:please|you should) .*[$€£¥] ?[0-9]")
             .is_match(&said)
         && !said.contains("words");
     (has_content && (!is_talk.is_match(&said) || shelters_a_value)).then(|| said.trim().to_owned())

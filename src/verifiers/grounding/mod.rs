@@ -9,7 +9,7 @@ pub use rules::RULES;
 
 use super::Case;
 use super::claims::claim::Claim;
-use super::claims::{self, Assessment, Citation, Class};
+use super::claims::{Assessment, Assessor, Citation, Class};
 use super::opinion::Opinion;
 use super::words::{counted, excerpt};
 use crate::event::evidence::{Asked, ask_all};
@@ -93,11 +93,8 @@ fn examine(case: &Case) -> Asked<Examined> {
         (None, Some(summary)) => Trace::of_summary(summary, ignored, query),
         (calls, _) => Trace::of_calls(&calls.unwrap_or_default(), ignored, query),
     };
-    let assessments = ask_all(
-        facts
-            .iter()
-            .map(|fact| claims::assess(case, &trace.corpus, &Claim::new(&fact.text, &fact.context), facts.len())),
-    )?;
+    let mut assessor = Assessor::new(case, &trace.corpus);
+    let assessments = ask_all(facts.iter().map(|fact| assessor.assess(&Claim::new(&fact.text, &fact.context))))?;
     Ok(Examined { input, trace, facts: facts.into_iter().zip(assessments).collect() })
 }
 

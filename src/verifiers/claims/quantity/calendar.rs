@@ -50,10 +50,10 @@ pub(super) fn date(text: &str) -> Option<Found> {
 
 pub(super) fn time(text: &str) -> Option<Found> {
     if text.starts_with(|first: char| first.is_ascii_alphabetic()) {
-        let found = re!(r"^(noon|midnight)(?-u:\b)").find(text)?;
+        let found = re!(r"^(noon|midday|midnight)(?-u:\b)").find(text)?;
         return Some((
             found.len(),
-            vec![Value::Time { minutes: if found.len() == 4 { 720 } else { 0 }, is_certain: true }],
+            vec![Value::Time { minutes: if found.as_str() == "midnight" { 0 } else { 720 }, is_certain: true }],
         ));
     }
     let found = re!(concat!(
@@ -96,4 +96,44 @@ pub(super) fn time(text: &str) -> Option<Found> {
         found[0].len(),
         [minutes].into_iter().chain(in_utc).map(|minutes| Value::Time { minutes, is_certain }).collect(),
     ))
+}
+
+/// In "10 to 14 May" and "May 10–14", the bare number is a day of that month.
+pub(super) fn share_months(text: &str, found: &mut [Quantity]) {
+    for at in 1..found.len() {
+        let joint = text.get(found[at - 1].span.end..found[at].span.start).map(str::trim);
+        let (bare, dated) = if found[at].number().is_some() { (at, at - 1) } else { (at - 1, at) };
+        let (Some(number), Value::Date { year, month, day: Some(day) }) = (found[bare].number(), &found[dated].value)
+        else {
+            continue;
+        };
+        let starts_with_its_day = text[found[dated].span.clone()].starts_with(|first: char| first.is_ascii_digit());
+        let is_a_day =
+            number.unit.is_none() && !number.is_spelt && number.step == 1.0 && (1.0..=31.0).contains(&number.amount);
+        let is_a_range =
+            matches!(joint, Some("-" | "–" | "to" | "until" | "through")) || joint == Some("and") && bare < dated;
+        if is_a_range
+            && is_a_day
+            && starts_with_its_day == (bare < dated)
+            && (number.amount < f64::from(*day)) == (bare < dated)
+        {
+            found[bare].value = Value::Date { year: *year, month: *month, day: Some(number.amount as u32) };
+        }
+    }
+}
+
+/// In "2018–19", the second number is a year too.
+pub(super) fn share_centuries(text: &str, found: &mut [Quantity]) {
+    for at in 1..found.len() {
+        let is_joined = matches!(text.get(found[at - 1].span.end..found[at].span.start), Some("-" | "–" | "/"));
+        let first = found[at - 1]
+            .number()
+            .filter(|it| it.is_year() && is_joined && found[at].span.len() == 2)
+            .map(|it| it.amount);
+        if let (Some(first), Value::Number(second)) = (first, &mut found[at].value)
+            && second.amount > first % 100.0
+        {
+            second.amount += first - first % 100.0;
+        }
+    }
 }

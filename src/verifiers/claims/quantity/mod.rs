@@ -4,7 +4,7 @@ mod calendar;
 
 use super::units::{self, Dimension, Unit};
 use crate::pattern::re;
-use calendar::{date, time};
+use calendar::{date, share_centuries, share_months, time};
 use chrono::{Datelike, NaiveDate};
 use std::ops::Range;
 
@@ -51,6 +51,17 @@ pub enum Bound {
     Below,
 }
 
+impl Quantity {
+    pub fn number(&self) -> Option<&Number> {
+        if let Value::Number(number) = &self.value { Some(number) } else { None }
+    }
+
+    /// It is no inequality.
+    pub fn is_exact(&self) -> bool {
+        matches!(self.bound, Bound::Exactly | Bound::About)
+    }
+}
+
 impl Bound {
     /// `None` unless it is an inequality.
     pub fn admits(self, actual: f64, limit: f64) -> Option<bool> {
@@ -72,6 +83,19 @@ impl Number {
 
     pub fn dimension(&self) -> Option<Dimension> {
         self.unit.map(|unit| unit.dimension)
+    }
+
+    /// The place of the last digit that is not a zero.
+    pub fn roundness(&self) -> f64 {
+        (0..12)
+            .map(|power| self.step * 10f64.powi(power))
+            .take_while(|place| (self.amount / place - (self.amount / place).round()).abs() < 1e-9)
+            .last()
+            .unwrap_or(self.step)
+    }
+
+    pub fn significant_digits(&self) -> i32 {
+        ((self.amount.abs() / self.roundness()).round().max(1.0).log10() as i32).saturating_add(1)
     }
 
     pub fn is_year(&self) -> bool {
@@ -112,6 +136,11 @@ impl Number {
 }
 
 impl Value {
+    pub fn date(&self) -> Option<NaiveDate> {
+        let Self::Date { year, month, day } = self else { return None };
+        NaiveDate::from_ymd_opt((*year)?, *month, (*day)?)
+    }
+
     /// Days, for comparing and subtracting dates that have a year.
     pub fn day_number(&self) -> Option<f64> {
         let Self::Date { year, month, day } = self else { return None };
@@ -168,10 +197,25 @@ pub fn find(text: &str) -> Vec<Quantity> {
             };
             continue;
         };
-        let bound = bound(before, &rest[length..]);
+        let is_a_period = matches!(values[..], [Value::Number(number)] if number.dimension() == Some(Dimension::Time));
+        let is_an_amount = matches!(values[..], [Value::Number(number)] if !number.is_year() && number.step < 10.0);
+        let bound = match bound(before, &rest[length..]) {
+            // "Over three weeks" may be their whole length.
+            Bound::Above if is_a_period && (before.ends_with("ver ") || before.ends_with("ver the ")) => Bound::AtLeast,
+            // "After the £350 excess" and "after three tries" set no limit.
+            _ if is_an_amount
+                && re!(r"(?i)(after|before)( the)? $").is_match(before)
+                && !re!(r"age (of )?$").is_match(before) =>
+            {
+                Bound::Exactly
+            }
+            bound => bound,
+        };
         found.extend(values.into_iter().map(|value| Quantity { span: at..at + length, value, bound }));
         at += length;
     }
+    share_months(text, &mut found);
+    share_centuries(text, &mut found);
     join_durations(text, found)
 }
 
@@ -198,6 +242,9 @@ fn join_durations(text: &str, mut found: Vec<Quantity>) -> Vec<Quantity> {
 fn bound(before: &str, after: &str) -> Bound {
     let before = before[before.ceil_char_boundary(before.len().saturating_sub(32))..].to_lowercase();
     let before = before.trim_end_matches([' ', '*', '`']).trim_end_matches(" the year").trim_end_matches(" the");
+    if re!(r"(add(s|ed|ing)?|sum(s|med|ming)?|goes|went|gone|going|back) up to$").is_match(before) {
+        return Bound::Exactly;
+    }
     let ends = |words: &str| {
         words.split('|').any(|word| {
             before.strip_suffix(word).is_some_and(|rest| {
@@ -245,9 +292,14 @@ fn bound(before: &str, after: &str) -> Bound {
 fn code(text: &str) -> Option<Found> {
     let is_part = |letter: char| letter.is_ascii_alphanumeric() || "-_.@".contains(letter);
     let token = text[..text.find(|letter| !is_part(letter)).unwrap_or(text.len())].trim_end_matches(['.', '-', '_']);
+    // Scraped text often lacks the space after a full stop.
+    let token = re!(r"[0-9]\.[A-Z][a-z]").find(token).map_or(token, |end| &token[..=end.start()]);
     if !token.starts_with(|first: char| first.is_ascii_alphanumeric())
         || !token.contains(|letter: char| letter.is_ascii_digit() || letter == '@')
     {
+        return None;
+    }
+    if re!(r"(?i)^(pre|post|mid|early|late)-[0-9]{4}s?$").is_match(token) {
         return None;
     }
     // "48GB", "24-month", "2.7e-4", "10-15" and "1h30m" are numbers.
@@ -258,6 +310,7 @@ fn code(text: &str) -> Option<Found> {
             units::named(ending).is_some()
                 || units::magnitude(ending).is_some() && ending != "B"
                 || matches!(ending, "st" | "nd" | "rd" | "th" | "x")
+                || matches!(ending, "C" | "F") && token.contains('.')
         }
         _ => {
             !(token.starts_with('0') && token.len() > 2 && !token.contains('.'))
@@ -324,10 +377,22 @@ fn spelt_number(text: &str) -> Option<Found> {
                 .map_or((first.len(), 20 + 10 * tens), |ones| (first.len() + 1 + second.len(), 20 + 10 * tens + ones))
         }
         _ if first == "twice" => (5, 2),
+        _ if first == "a" || first == "an" || first == "half" => return article(text),
         _ => return None,
     };
     // "One" is more often a pronoun than a count.
     Some(with_suffixes(text, length, spelt(amount))).filter(|(end, _)| amount != 1 || *end > length)
+}
+
+/// "Half an hour", "an hour and a half", "a hundred". Not "a day" or "an hour" alone, which are mostly rates.
+fn article(text: &str) -> Option<Found> {
+    let found = re!(r"(?i)^(?:half an? (?<half>[a-z]+)|an? (?<more>[a-z]+) and a half|a (?<many>hundred|thousand|million|decade))(?-u:\b)").captures(text)?;
+    let (word, amount) = [("half", 0.5), ("more", 1.5), ("many", 1.0)]
+        .iter()
+        .find_map(|(name, amount)| Some((found.name(name)?, *amount)))?;
+    let (end, values) =
+        with_suffixes(text, word.start(), Number { amount, step: amount.min(0.5), unit: None, is_spelt: true });
+    (end > word.start()).then_some((end.max(found[0].len()), values))
 }
 
 /// Reads a magnitude and a unit after the digits.
@@ -347,6 +412,9 @@ fn with_suffixes(text: &str, mut end: usize, mut number: Number) -> Found {
             .into_iter()
             .map(move |word| (start + word.len(), word))
     };
+    if let Some(half) = re!("^(?: and a half| ?个?半)").find(&text[end..]) {
+        (end, number.amount, number.step) = (end + half.len(), number.amount + 0.5, 0.1);
+    }
     let is_money = number.unit.is_some();
     let magnitude = |word: &str| {
         units::magnitude(if is_money && word == "m" { "M" } else { word }).filter(|_| word != "B" || is_money)
@@ -357,7 +425,10 @@ fn with_suffixes(text: &str, mut end: usize, mut number: Number) -> Found {
     {
         (end, number.amount, number.step) = (after, number.amount * factor, number.step * factor);
     }
-    let unit = |word: &str| units::named(&word.replace("degrees ", "").replace("° ", "°"));
+    let unit = |word: &str| match word {
+        "C" | "F" if number.step < 1.0 => units::named(&format!("°{word}")),
+        _ => units::named(&word.replace("degrees ", "").replace("° ", "°")),
+    };
     // The 1990s are a span of years, not of seconds.
     let plural = re!(r"^['’]?s").find(&text[end..]).map(|found| found.end());
     if plural.is_some_and(|length| length > 1) && (20.0..100.0).contains(&number.amount) && number.amount % 10.0 == 0.0
@@ -374,6 +445,11 @@ fn with_suffixes(text: &str, mut end: usize, mut number: Number) -> Found {
     if let Some((after, unit)) = words(end)
         .find_map(|(after, word)| Some((after, unit(word)?)))
         .filter(|(_, unit)| !is_money || matches!(unit.dimension, Dimension::Money(_)))
+        // In "two $5 coins" the sign belongs to the next number.
+        .filter(|(after, _)| {
+            !(text[..*after].ends_with(['$', '€', '£', '¥'])
+                && text[*after..].starts_with(|next: char| next.is_ascii_digit()))
+        })
     {
         let is_calendar_year = text[end..after].trim() == "年" && number.is_year();
         (end, number.unit) = (after, Some(unit).filter(|_| !is_calendar_year));

@@ -1,9 +1,16 @@
-//! Checks what is not a number: flags, nulls, states, names in the wrong record, failed and empty calls.
+//! Checks what is not a number: flags, states, rankings, weekly hours, names in the wrong record, failed calls.
+
+mod calls;
+mod flags;
+mod ranking;
+mod roles;
+mod schedule;
+mod universal;
 
 use super::claim::{Claim, total};
 use super::corpus::{Content, Corpus, Field, Form, Passage};
-use super::text::{self, Token, is_kin, is_negated};
-use super::{Check, Citation};
+use super::text::{self, Token, is_negated};
+use super::{Check, Citation, rows};
 use crate::pattern::re;
 use foldhash::HashMap;
 use std::ops::Range;
@@ -46,20 +53,27 @@ pub fn polarities(text: &str) -> Vec<(Range<usize>, usize, bool)> {
 }
 
 pub fn check(corpus: &Corpus, claim: &Claim, relevant: &[usize]) -> Vec<State> {
-    let mut states = Vec::new();
-    for clause in text::clauses(claim.text) {
-        states.extend(flags_and_nulls(corpus, claim, &clause, relevant));
-        states.extend(calls(corpus, claim, &clause));
+    let mut states = schedule::check(corpus, claim, relevant);
+    for clause in &claim.clauses {
+        states.extend(flags::check(corpus, claim, clause, relevant));
+        states.extend(calls::check(corpus, claim, clause));
     }
-    for segment in &claim.segments {
-        states.extend(misplaced_name(corpus, claim, segment, relevant));
+    // All that a sentence says of the one row that it names must be in that row.
+    let is_of_one_row = rows::named(corpus, claim, relevant).len() == 1
+        && !re!(r"(?i)other|rest|remaining|while|whereas|but |;|[0-9] of |其[他余]|而").is_match(claim.text);
+    for stretch in claim.segments.iter().chain(is_of_one_row.then_some(&claim.whole())) {
+        states.extend(misplaced_name(corpus, claim, stretch, relevant));
     }
+    for check in [ranking::extreme, ranking::comparison, universal::check] {
+        states.extend(check(corpus, claim, relevant));
+    }
+    states.extend(roles::check(corpus, claim, relevant));
     states.extend(opposed_states(corpus, claim, relevant));
     states.extend(status(corpus, claim, relevant));
     states
 }
 
-pub(super) fn certain(span: Range<usize>, check: Check) -> State {
+fn certain(span: Range<usize>, check: Check) -> State {
     State { span, check, is_tentative: false }
 }
 
@@ -70,150 +84,6 @@ fn about(corpus: &Corpus, claim: &Claim, place: &Range<usize>, among: impl Itera
         among.map(|index| (index, total(&weights, |term| corpus.passages[index].has(term)))).collect();
     let best = fits.iter().map(|(_, fit)| *fit).fold(0.0, f64::max);
     fits.into_iter().filter(|(_, fit)| *fit > best - 0.15).map(|(index, _)| index).collect()
-}
-
-fn flags_and_nulls(corpus: &Corpus, claim: &Claim, clause: &Range<usize>, relevant: &[usize]) -> Vec<State> {
-    let words = &claim.text[clause.clone()];
-    let tokens: Vec<&Token> = claim.tokens_in(clause).collect();
-    // A key's words that the whole record shares, as in `RestaurantsTakeOut`, need not be said.
-    let mention = |passage: &Passage, field: &Field| {
-        let is_common = |key: &String| {
-            passage.setting.terms.contains(key)
-                || matches!(&**key, "enabl" | "flag" | "allow" | "percent" | "id" | "at" | "number")
-                || passage.fields.iter().filter(|other| other.key_terms.first() == Some(key)).count() > 1
-        };
-        let own: Vec<&String> =
-            field.key_terms.iter().filter(|key| field.key_terms.len() == 1 || !is_common(key)).collect();
-        let said: Vec<&&Token> =
-            own.iter().filter_map(|key| tokens.iter().find(|token| is_kin(&token.term, key))).collect();
-        let is_said = said.len() == own.len()
-            || said.len() > 1 && 3 * said.len() >= 2 * own.len()
-            || field.content == Content::Null && !field.key.is_ascii() && !said.is_empty();
-        said.first().filter(|_| is_said).map(|first| (**first, said.len()))
-    };
-    let mut states = Vec::new();
-    for &index in relevant {
-        let passage = &corpus.passages[index];
-        for (at, field) in passage
-            .fields
-            .iter()
-            .enumerate()
-            .filter(|(_, field)| matches!(field.content, Content::Flag(_) | Content::Null))
-        {
-            let Some((token, length)) = mention(passage, field) else { continue };
-            let twins = relevant
-                .iter()
-                .copied()
-                .filter(|other| corpus.passages[*other].fields.iter().any(|it| it.key == field.key));
-            let meant = about(corpus, claim, &token.span, twins);
-            let is_mixed = meant
-                .iter()
-                .flat_map(|other| &corpus.passages[*other].fields)
-                .any(|it| it.key == field.key && it.content != field.content);
-            if !meant.contains(&index) || is_mixed {
-                continue;
-            }
-            let cite = Citation { passage: index, field: Some(at) };
-            let is_off = re!(r"(?i)(?-u:\b)(off|disabled|false|unavailable|inactive)(?-u:\b)|关闭").is_match(words);
-            let says_unknown = re!(r"(?i)(?-u:\b)(no|not|n't|yet to).*(record|list|specif|provid|known|on file|information|given|mention|shown|set(?-u:\b)|yet)|unknown|unspecified|null|未(记录|提供|知)|暂无").is_match(words);
-            let check = match field.content {
-                Content::Flag(flag) if flag == (is_negated(words) == is_off) => Check::Stated(cite),
-                Content::Flag(_) => Check::Contradicted(cite),
-                _ if says_unknown => Check::Stated(cite),
-                _ => Check::Absent,
-            };
-            let says_more = |other: &usize| {
-                let other = &corpus.passages[*other];
-                other.form == Form::Sentence
-                    || other.fields.iter().any(|it| {
-                        it.key != field.key
-                            && (it.terms.contains(&token.term)
-                                || it.content == Content::Text
-                                    && it.key_terms.contains(&token.term)
-                                    && mention(other, it).is_some_and(|(_, theirs)| theirs >= length))
-                    })
-            };
-            let span = if matches!(check, Check::Stated(_)) && tokens.len() <= field.key_terms.len() + 3 {
-                clause.clone()
-            } else {
-                token.span.clone()
-            };
-            states.push(State {
-                span,
-                check,
-                is_tentative: corpus.with_term(&token.term).iter().any(says_more)
-                    || token.kind == text::Kind::Name && length == 1 && !field.key.starts_with(char::is_uppercase),
-            });
-        }
-    }
-    states
-}
-
-/// A failed call shows that it failed, and an empty one that nothing was found.
-fn calls(corpus: &Corpus, claim: &Claim, clause: &Range<usize>) -> Option<State> {
-    let words = &claim.text[clause.clone()];
-    let content: Vec<&Token> = claim.content().filter(|token| clause.contains(&token.span.start)).collect();
-    let tells_of_failure = re!(
-        r"(?i)fail|timed? ?out|error|unavailable|could ?n[o'’]t|unable|denied|refused|declined|reject|did ?n[o'’]t (go|work|succeed|respond)|not (been )?[a-z]+ed|失败|超时|无法|无权限|未能"
-    );
-    let is_about_calls = |term: &str| {
-        re!("^(lookup|look|queri|request|call|search|check|attempt|tri|tool|servic|api|system|retriev|fetch|match|return|record|result|fail|error|time|timeout|unavail|respond|查询|请求|调用|失败|超时|没有|找到)$").is_match(term)
-    };
-    for (index, passage) in
-        corpus.passages.iter().enumerate().filter(|(_, passage)| matches!(passage.form, Form::Failure | Form::Nothing))
-    {
-        let cite = Citation { passage: index, field: None };
-        let known = content
-            .iter()
-            .filter(|token| {
-                passage.has(&token.term)
-                    || is_about_calls(&token.term)
-                    || passage.terms.iter().any(|term| is_kin(term, &token.term))
-            })
-            .count();
-        let is_about_it = 3 * known >= 2 * content.len() && known > 0;
-        let is_answered_elsewhere = || {
-            content.iter().filter(|token| passage.has(&token.term)).all(|token| {
-                corpus
-                    .with_term(&token.term)
-                    .iter()
-                    .any(|other| matches!(corpus.passages[*other].form, Form::Record | Form::Sentence))
-            }) && content.iter().any(|token| passage.has(&token.term))
-        };
-        if passage.form == Form::Nothing {
-            if is_about_it
-                && (is_negated(words) || words.contains("empty"))
-                && (content.iter().any(|token| passage.terms.contains(&token.term)) || !is_answered_elsewhere())
-            {
-                return Some(certain(clause.clone(), Check::Stated(cite)));
-            }
-            continue;
-        }
-        if tells_of_failure.is_match(words) && is_about_it {
-            return Some(certain(clause.clone(), Check::Stated(cite)));
-        }
-        let tool = &passage.setting.title;
-        let action = crate::verifiers::words::split(tool).first().map(|verb| text::term(verb)).filter(|verb| {
-            !re!("^(get|list|queri|search|find|fetch|read|lookup|look|check|describ|run|show|inspect|web|kb|track)$")
-                .is_match(verb)
-        });
-        let was_retried = corpus.passages.iter().any(|other| {
-            other.form != Form::Failure && text::terms(tool).all(|term| other.setting.terms.contains(&term))
-        });
-        let says_done = re!(r"(?i)(is|are|was|were|been|have|has|'ve|I|now|successfully) +([a-z]+ed|sent|paid|made|set|done)(?-u:\b)|已|成功").is_match(words) && !is_negated(words) && !tells_of_failure.is_match(words);
-        let names_it = |action: &String| {
-            claim.tokens_in(clause).any(|token| is_kin(&token.term, action))
-                || text::terms(tool).skip(2).any(|object| claim.tokens_in(clause).any(|token| token.term == object))
-                    && re!(
-                        r"(?i)confirmed|completed|created|placed|processed|issued|scheduled|submitted|sent|made|done"
-                    )
-                    .is_match(words)
-        };
-        if says_done && !was_retried && action.as_ref().is_some_and(names_it) {
-            return Some(certain(clause.clone(), Check::Contradicted(cite)));
-        }
-    }
-    None
 }
 
 /// The claim joins one record's name to another record's value.
@@ -289,8 +159,15 @@ fn opposed_states(corpus: &Corpus, claim: &Claim, relevant: &[usize]) -> Vec<Sta
                 && claim.segment_at(span.start).contains(&it.span.start)
                 && matches!(it.value, super::quantity::Value::Number(number) if number.amount < 1000.0)
         });
-        let meant =
-            about(corpus, claim, &span, relevant.iter().copied().filter(|index| sides(*index).next().is_some()));
+        let meant = about(
+            corpus,
+            claim,
+            &span,
+            relevant
+                .iter()
+                .copied()
+                .filter(|index| sides(*index).next().is_some() && !schedule::is_schedule(&corpus.passages[*index])),
+        );
         let weights = claim.weights(&span);
         let is_named = |index: &usize| {
             total(&weights, |term| corpus.passages[*index].has(term)) >= 0.8 || corpus.passages.len() <= 2
@@ -317,10 +194,10 @@ fn status(corpus: &Corpus, claim: &Claim, relevant: &[usize]) -> Vec<State> {
     static STATUSES: LazyLock<Vec<&str>> =
         LazyLock::new(|| text::lexicon("status").flat_map(|line| line.split(' ')).collect());
     let status_of = |index: usize| {
-        corpus.passages[index]
-            .fields
-            .iter()
-            .position(|field| field.content == Content::Text && re!(r"(?i)(status|state|状态)$").is_match(&field.key))
+        corpus.passages[index].fields.iter().position(|field| {
+            field.content == Content::Text
+                && re!(r"(?i)(status|state|result|conclusion|decision|outcome|状态)$").is_match(&field.key)
+        })
     };
     let compare = |token: &Token| {
         let is_status = STATUSES.contains(&&*claim.text[token.span.clone()].to_lowercase());
@@ -339,17 +216,31 @@ fn status(corpus: &Corpus, claim: &Claim, relevant: &[usize]) -> Vec<State> {
             && !re!(r"(?i)will|once|when|if|until|should").is_match(before);
         let is_replaced = is_status
             && is_asserted
-            && corpus.with_term(&token.term).is_empty()
+            && !relevant
+                .iter()
+                .flat_map(|index| &corpus.passages[*index].terms)
+                .any(|term| term == &token.term || term.get(..6).is_some_and(|start| token.term.starts_with(start)))
             && meant.len() == 1
-            && STATUSES.contains(&&*field.text.to_lowercase())
+            && STATUSES.contains(&&*field.text.to_lowercase().replace([' ', '-'], "_"))
             && polarities(&claim.text[token.span.clone()])
                 .iter()
                 .all(|ours| polarities(&field.text).iter().all(|theirs| theirs.1 != ours.1));
-        match (is_value(&index), is_negated(before) == is_negated(&field.text)) {
+        let word = claim.text[token.span.clone()].to_lowercase();
+        let is_its_word = word.ends_with("ed") || field.text.to_lowercase().ends_with(&word);
+        // What is "pending approval" is not approved.
+        let is_awaited = field.terms.len() > 1
+            && re!(r"(?i)^(pending|awaiting|waiting|needs)").is_match(&field.text)
+            && word.ends_with("ed");
+        match (is_value(&index), is_negated(before) == (is_negated(&field.text) || is_awaited)) {
             (true, true) => Some(certain(token.span.clone(), Check::Stated(cite))),
-            (true, false) => Some(certain(token.span.clone(), Check::Contradicted(cite))),
+            // "No reason for the delay" does not deny "delayed".
+            (true, false) if is_its_word => Some(certain(token.span.clone(), Check::Contradicted(cite))),
             // What was delivered has also shipped.
-            (false, true) if is_replaced && !(token.term == "ship" && field.terms == ["deliv"]) => {
+            (false, true)
+                if is_replaced
+                    && !(token.term == "ship"
+                        && field.terms.last().is_some_and(|it| it == "deliv" || it == "transit")) =>
+            {
                 Some(certain(token.span.clone(), Check::Contradicted(cite)))
             }
             _ => None,

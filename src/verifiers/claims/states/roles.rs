@@ -1,17 +1,19 @@
 //! Words that are all in the evidence, but in another role: reversed, of another field, or denied.
 
-use super::claim::Claim;
-use super::corpus::{Content, Corpus, Field, Form};
-use super::states::{State, certain};
-use super::text::{self, Token, is_negated};
-use super::{Check, Citation};
+use super::{State, certain};
 use crate::pattern::re;
+use crate::verifiers::claims::claim::Claim;
+use crate::verifiers::claims::corpus::{Content, Corpus, Field, Form, Passage};
+use crate::verifiers::claims::text::{self, Kind, Token, is_negated};
+use crate::verifiers::claims::{Check, Citation, rows};
 
 pub fn check(corpus: &Corpus, claim: &Claim, relevant: &[usize]) -> impl Iterator<Item = State> {
     [
         reversed_direction(corpus, claim, relevant),
         name_of_another_field(corpus, claim, relevant),
         said_to_be_absent(corpus, claim),
+        said_of_another(corpus, claim, relevant),
+        item_of_another_row(corpus, claim, relevant),
     ]
     .into_iter()
     .flatten()
@@ -72,4 +74,67 @@ fn said_to_be_absent(corpus: &Corpus, claim: &Claim) -> Option<State> {
             .then(|| certain(token.span.clone(), Check::Contradicted(Citation { passage: *index, field: None })))
     };
     claim.content().find_map(denial)
+}
+
+/// "The Skua was withdrawn", where the evidence says that of the Petrel and knows the Skua from elsewhere.
+fn said_of_another(corpus: &Corpus, claim: &Claim, relevant: &[usize]) -> Option<State> {
+    let words: Vec<&Token> = claim.content().collect();
+    let of_sentence = |&index: &usize| {
+        let passage =
+            Some(&corpus.passages[index]).filter(|it| it.form == Form::Sentence && !text::leans_back(&it.text))?;
+        // The subject ends with the last of its opening words that the sentence lacks.
+        let opening = words.iter().take_while(|it| is_proper(claim.text, it) || !passage.has(&it.term)).count().min(4);
+        let (subject, rest) = words.split_at(words[..opening].iter().rposition(|it| !passage.has(&it.term))? + 1);
+        let shared = |passage: &Passage| rest.iter().filter(|it| passage.has(&it.term)).count();
+        let tokens = text::tokens(&passage.text);
+        let theirs: Vec<&Token> = (tokens.iter().filter(|it| it.is_content()))
+            .take_while(|it| rest.iter().all(|ours| ours.term != it.term))
+            .filter(|it| !claim.context.contains(&it.term) && subject.iter().all(|ours| ours.term != it.term))
+            .collect();
+        let is_ours = |it: &&Passage| subject.iter().all(|ours| it.terms.contains(&ours.term));
+        let elsewhere: Vec<&Passage> = relevant.iter().map(|it| &corpus.passages[*it]).filter(is_ours).collect();
+        let is_apart = |other: &&Passage| {
+            2 * shared(other) < rest.len() && !theirs.iter().any(|it| other.terms.contains(&it.term))
+        };
+        let is_swapped = rest.len() > 2
+            && 4 * shared(passage) >= 3 * rest.len()
+            && (1..=3).contains(&theirs.len())
+            && !elsewhere.is_empty()
+            && elsewhere.iter().all(is_apart);
+        let are_names =
+            subject.iter().all(|it| is_proper(claim.text, it)) && theirs.iter().all(|it| is_proper(&passage.text, it));
+        (is_swapped && (are_names || subject.len().min(theirs.len()) > 1)).then(|| State {
+            span: subject[0].span.start..subject[subject.len() - 1].span.end,
+            check: Check::Contradicted(Citation { passage: index, field: None }),
+            is_tentative: !are_names || subject.iter().chain(&theirs).all(|it| it.kind != Kind::Name),
+        })
+    };
+    relevant.iter().take(3).find_map(of_sentence)
+}
+
+fn is_proper(text: &str, token: &Token) -> bool {
+    let word = &text[token.span.clone()];
+    word.starts_with(char::is_uppercase) || word.contains('_')
+}
+
+/// "The pie contains mustard", where only the curry's list has it.
+fn item_of_another_row(corpus: &Corpus, claim: &Claim, relevant: &[usize]) -> Option<State> {
+    let [row] = rows::named(corpus, claim, relevant)[..] else { return None };
+    if is_negated(claim.text) || re!(r"(?i)free|other|only|than|lack|miss|need|but ").is_match(claim.text) {
+        return None;
+    }
+    let own = &corpus.passages[row];
+    own.fields.iter().enumerate().filter(|(_, field)| matches!(field.content, Content::List(_))).find_map(
+        |(at, list)| {
+            let others = corpus.siblings(row).iter().flat_map(|other| &corpus.passages[*other].fields);
+            let items = others.filter(|field| field.key == list.key).flat_map(|field| field.text.split(", "));
+            let mut foreign = items
+                .take(200)
+                .map(|item| Field::new("", item, Content::Text))
+                .filter(|item| !item.terms.iter().any(|term| own.has(term)));
+            foreign
+                .any(|item| rows::says(claim, &claim.whole(), &item))
+                .then(|| certain(claim.whole(), Check::Contradicted(Citation { passage: row, field: Some(at) })))
+        },
+    )
 }
