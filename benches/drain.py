@@ -6,13 +6,11 @@ Usage: benches/run drain [EVENTS [ROUNDS [CONTENDER…]]]
 import json
 import statistics
 import sys
-import threading
 import uuid
 from collections.abc import Callable
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pika
-from harness import UMPIRED, Stage, cost, dispatch_event, envelope
+from harness import UMPIRED, Stage, cost, dispatch_event, envelope, mock_server
 
 CELERY = "-m celery -A celery_worker -q worker -c 4 --without-gossip --without-mingle --without-heartbeat -l error"
 
@@ -34,24 +32,11 @@ def fill_for_celery(stage: Stage, count: int) -> None:
         stage.channel.basic_publish(f"{stage.name}.tasks", "task.completed.dispatch", body, properties)
 
 
-def collector() -> str:
-    """The URL of an OTLP receiver that discards everything."""
-
-    class Discard(BaseHTTPRequestHandler):
-        def do_POST(self) -> None:
-            self.rfile.read(int(self.headers["content-length"]))
-            self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n")
-
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Discard)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    return f"http://127.0.0.1:{server.server_port}"
-
-
 # The way to fill the queue, the processes, and the share of the events that they get.
 CONTENDERS: dict[str, tuple[Callable[[Stage, int], None], list[list[str]], float]] = {
     "umpired": (fill, [[UMPIRED, "worker"]], 1),
     "umpired-idle": (fill_with_idle_checks, [[UMPIRED, "worker"]], 1),
-    "umpired-otlp": (fill, [["env", f"OTEL_EXPORTER_OTLP_ENDPOINT={collector()}", UMPIRED, "worker"]], 1),
+    "umpired-otlp": (fill, [["env", f"OTEL_EXPORTER_OTLP_ENDPOINT={mock_server()}", UMPIRED, "worker"]], 1),
     "aio-pika": (fill, [[sys.executable, "aio_pika_worker.py"]] * 2, 0.5),
     "celery": (fill_for_celery, [[sys.executable, *CELERY.split()]], 0.1),
 }

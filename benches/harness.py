@@ -5,10 +5,12 @@ import os
 import random
 import socket
 import subprocess
+import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
@@ -134,6 +136,23 @@ def serving(stage: Stage) -> Iterator[str]:
     with stage.running(["env", f"UMPIRED_HTTP__LISTEN={address}", UMPIRED, "serve"]):
         time.sleep(1)
         yield f"http://{address}"
+
+
+def mock_server(reply: bytes = b"", delay: float = 0) -> str:
+    """The URL of a server that gives every POST the same reply."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self) -> None:
+            self.rfile.read(int(self.headers["content-length"]))
+            time.sleep(delay)
+            self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n" + reply)
+
+    class Server(ThreadingHTTPServer):
+        request_queue_size = 128
+
+    server = Server(("127.0.0.1", 0), Handler)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    return f"http://127.0.0.1:{server.server_port}"
 
 
 def seconds(work: Callable[[], object], times: int) -> list[float]:
