@@ -24,7 +24,7 @@ fn verifiers_do_no_io_and_read_no_clock() {
 
 #[test]
 fn imports_point_one_way() {
-    let layers: [&[&str]; 8] = [
+    let layers: [&[&str]; 9] = [
         &["cli"],
         &["config"],
         &["web", "worker"],
@@ -32,7 +32,8 @@ fn imports_point_one_way() {
         &["broker", "engine"],
         &["verifiers", "gather", "store"],
         &["telemetry"],
-        &["event", "pattern"],
+        &["event"],
+        &["pattern"],
     ];
     let imports = Regex::new(r"crate::(\w+|\{[^;]*\})").unwrap();
     for (depth, module) in

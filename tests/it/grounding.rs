@@ -220,6 +220,60 @@ fn assert_last_facts(output: &Value, answers: &[(bool, &str)]) {
 }
 
 #[test]
+fn of_two_rows_neither_gets_the_others_value() {
+    let berths = json!([
+        {"pier": "North Quay", "power_kw": 120, "free_berths": 0, "price_per_kwh_gbp": 0.71, "heated": true},
+        {"pier": "Rope Walk", "power_kw": 45, "free_berths": 4, "price_per_kwh_gbp": 0.58, "heated": false},
+    ]);
+    assert_last_facts(
+        &berths,
+        &[
+            (false, "Rope Walk has 120 kW of power and 4 berths free."),
+            (true, "Rope Walk has 4 free berths, with 45 kW at £0.58 per kWh."),
+            (true, "The price of Rope Walk is 58p per kWh."),
+            (false, "The price of North Quay is £0.92 per kWh."),
+            (false, "It is heated at both piers."),
+            (false, "The power of North Quay is 120 kW and Rope Walk 80."),
+        ],
+    );
+    let call = |vessel: &str, knots: f64| json!({"tool": "get_vessel", "input": vessel, "output": {"vessel": vessel, "top_speed": knots}});
+    let task = json!({"executor_final_answer": "The top speed of Skua is 18.4.", "tool_invocations": [call("Tern", 18.4), call("Skua", 21.7)]});
+    let first = judge(&task);
+    assert_verdict(&first, "fail", None);
+    let summary = &first["data"]["outputs"]["self_evaluation"]["verifier_evaluation"]["tool_trace_summary"];
+    let again = json!({"executor_final_answer": task["executor_final_answer"], "tool_trace_summary": summary});
+    assert_verdict(&judge(&again), "fail", None);
+}
+
+#[test]
+fn a_wrong_value_is_traced_to_the_true_one() {
+    let log = json!("date,distance_km,duration_min\n2026-04-06,12.5,70\n2026-04-07,31.2,190\n2026-04-08,8.0,45");
+    assert_last_facts(
+        &log,
+        &[(false, "On 7 April you went 35 km in 190 minutes."), (true, "Over the three days the distance is 51.7 km.")],
+    );
+    assert_last_facts(&json!("hull survey: 4 faults, 86 plates checked"), &[(false, "The survey covered 68 plates.")]);
+    assert_last_facts(&json!({"max_c": -12.6}), &[(false, "The warmest reading was 12.6 °C.")]);
+    let race = json!("place  boat        elapsed  crew\n3      Tern        1:12:09  4\n11     Grey Petrel 1:40:55  6");
+    assert_last_facts(&race, &[(false, "Grey Petrel took 3rd place."), (true, "Grey Petrel has a crew of 6.")]);
+    let job =
+        json!({"id": 7, "reporter": {"name": "Ines Valdora", "team": "Deck"}, "assignee": {"name": "Piet Oskam"}});
+    assert_last_facts(&job, &[(false, "Job 7 is assigned to Ines Valdora.")]);
+    assert_last_facts(&json!({"entrants": 1800, "finishers": 1710}), &[(true, "95% of the entrants are finishers.")]);
+}
+
+#[test]
+fn what_was_asked_for_is_not_what_was_given() {
+    let calls = json!([
+        {"tool": "book_crossing", "input": {"time": "09:00"}, "output": {"status": "confirmed", "time": "09:40"}},
+        {"tool": "parking_info", "input": {}, "output": "timed out", "success": false},
+    ]);
+    let verify = |answer: &str| judge(&json!({"executor_final_answer": answer, "tool_invocations": calls}));
+    assert_verdict(&verify("Your crossing is confirmed for 9:00 am."), "fail", None);
+    assert_verdict(&verify("Parking behind the terminal is free after 9 am."), "unsure", None);
+}
+
+#[test]
 fn rows_are_ranked_and_compared() {
     assert_last_facts(
         &sailings(),

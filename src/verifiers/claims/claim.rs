@@ -1,7 +1,7 @@
 //! One statement to check, and the passages that are about it.
 
 use super::corpus::{Corpus, Form};
-use super::quantity::{self, Quantity, Value};
+use super::quantity::{self, Quantity};
 use super::text::{self, Token};
 use crate::pattern::re;
 use foldhash::{HashMap, HashSet};
@@ -95,13 +95,22 @@ impl<'a> Claim<'a> {
         weights
     }
 
+    /// Whether a count of things comes before this place in its segment, as in "two of them are late".
+    pub fn is_counted(&self, place: &Range<usize>) -> bool {
+        let before = self.segment_at(place.start).start..place.start;
+        self.quantities
+            .iter()
+            .any(|it| before.contains(&it.span.start) && it.number().is_some_and(|it| it.amount < 1000.0))
+    }
+
     /// The word that a number counts.
     pub fn noun_after(&self, quantity: &Quantity) -> Option<&str> {
         let next = self
             .tokens
             .iter()
             .find(|token| token.span.start >= quantity.span.end && token.kind != text::Kind::Compound)?;
-        (next.span.start <= quantity.span.end + 4 && matches!(quantity.value, Value::Number(_))).then_some(&next.term)
+        let gap = &self.text[quantity.span.end..next.span.start];
+        (gap.len() <= 4 && !gap.contains([',', ';', '，', '；']) && quantity.number().is_some()).then_some(&next.term)
     }
 
     /// What is said of the things counted: "passed" in "3 tests have passed".

@@ -158,9 +158,17 @@ impl Corpus {
                 }
                 (own, _) => own.or(currency.filter(|_| is_money)).or(unit_field),
             };
-            for mut datum in data_in(&field.text, &field.key_terms).into_iter().chain(epoch(field)) {
+            let holds_amounts =
+                crate::pattern::re!(r"(?i)s$|count|total|amount|price|cost|qty|quantity|size|score|数|量")
+                    .is_match(&field.key)
+                    && !crate::pattern::re!(r"(?i)year|date|expires|ends|starts").is_match(&field.key)
+                    && field.text.parse::<f64>().is_ok();
+            for mut datum in
+                data_in(&field.text, &field.key_terms).into_iter().chain(epoch(field)).chain(stopwatch(field))
+            {
                 if let Value::Number(number) = &mut datum.value {
                     number.unit = number.unit.or(unit);
+                    number.is_amount |= holds_amounts;
                 }
                 passage.data.push(Datum { field: Some(index), ..datum });
             }
@@ -175,7 +183,10 @@ impl Corpus {
                 && (1..=5).contains(&field.text.split_whitespace().count())
                 && !field.text.contains(", ")
                 && passage.data.iter().all(|it| it.field != Some(*at) || it.number().is_none_or(|it| it.unit.is_none()))
-                && !crate::pattern::re!(r"(?i)status|state$|result|currency|unit|message|状态").is_match(&field.key)
+                && !crate::pattern::re!(
+                    r"(?i)status|state$|result|^(place|rank|pos(ition)?)$|currency|unit|message|状态"
+                )
+                .is_match(&field.key)
                 && (crate::pattern::re!(r"(?i)(^|_)(id|number|no)$|号$").is_match(&field.key)
                     || *at == 0
                         && table.is_some_and(|it| {
@@ -261,7 +272,9 @@ impl Passage {
 }
 
 pub fn unit_of(fields: &[Field]) -> Option<Unit> {
-    units::named(&fields.iter().find(|field| matches!(&*field.key, "unit" | "units" | "单位"))?.text)
+    let unit = &fields.iter().find(|field| matches!(&*field.key, "unit" | "units" | "单位"))?.text;
+    // Of "mg/dL", a text's reader also takes only the first part.
+    units::named(unit).or_else(|| units::named(unit.split_once('/')?.0))
 }
 
 pub fn currency_of(fields: &[Field]) -> Option<Unit> {
@@ -318,6 +331,17 @@ fn epoch(field: &Field) -> Vec<Datum> {
         .filter(|seconds| (900_000_000..4_000_000_000).contains(seconds) && is_time())
         .and_then(|seconds| chrono::DateTime::from_timestamp(seconds, 0));
     moment.map(|moment| data_in(&moment.format("%F %R").to_string(), &field.key_terms)).unwrap_or_default()
+}
+
+/// A field such as `elapsed: 1:24:37` is also a length of time.
+fn stopwatch(field: &Field) -> Vec<Datum> {
+    let found = crate::pattern::re!(r"^([0-9]{1,3}):([0-5][0-9]):([0-5][0-9])$").captures(&field.text);
+    let is_a_length = |found: &regex::Captures| {
+        found[1].len() != 2
+            || crate::pattern::re!(r"(?i)duration|elapsed|length|run_?time|时长|耗时").is_match(&field.key)
+    };
+    let in_words = |found: regex::Captures| format!("{} h {} min {} s", &found[1], &found[2], &found[3]);
+    found.filter(is_a_length).map(|found| data_in(&in_words(found), &field.key_terms)).unwrap_or_default()
 }
 
 impl Datum {

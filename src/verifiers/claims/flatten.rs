@@ -113,11 +113,35 @@ fn measure(value: &Value) -> Option<String> {
     ))
 }
 
+/// `"owner": {"name": "Ines"}` says who the owner is, and `"start": {"dateTime": …}` when it starts.
+fn stands_for(value: &Value) -> Option<&str> {
+    let inner = value.as_object().filter(|inner| inner.len() <= 3)?;
+    inner.iter().find(|(key, _)| re!(r"(?i)^((display_?)?name|login|date_?time)$").is_match(key))?.1.as_str()
+}
+
+fn is_an_excerpt(key: &str, text: &str) -> bool {
+    text.ends_with('.')
+        && text.split(' ').count() > 5
+        && re!(r"(?i)^(snippet|excerpt|content|abstract|passage)$").is_match(key)
+}
+
 fn is_short(text: &str) -> bool {
     text.split_whitespace().nth(MAX_FIELD_WORDS).is_none()
         && !text.contains(['\n', '。'])
         && !text.starts_with(['{', '['])
         && text.len() < 400
+}
+
+/// The cells of a row that is aligned with its header, where one is empty or fills its column.
+fn cells_under(header: &str, row: &str) -> Option<Vec<String>> {
+    let letters: Vec<char> = row.chars().take(1000).collect();
+    let starts = re!(r" {2,}").find_iter(header.trim_end()).map(|gap| header[..gap.end()].chars().count());
+    let edges: Vec<usize> = [0].into_iter().chain(starts).chain([letters.len()]).collect();
+    let cell = |edges: &[usize]| {
+        let is_aligned = edges[0] == 0 || letters.get(edges[0] - 1) == Some(&' ');
+        Some(letters.get(edges[0]..edges[1]).filter(|_| is_aligned)?.iter().collect::<String>().trim().to_owned())
+    };
+    edges.windows(2).map(cell).collect::<Option<_>>().filter(|_| row.contains("  "))
 }
 
 impl Reader<'_> {
@@ -190,7 +214,13 @@ impl Reader<'_> {
                 fields.push(Field::new(name, &measure, Content::Text));
                 continue;
             }
-            match (scalar(value).filter(|text| is_short(text)), texts) {
+            if let Some(text) = stands_for(value).filter(|text| is_short(text) && !is_instruction(text)) {
+                fields.push(Field::new(name, text, Content::Text));
+                if value.as_object().is_some_and(|inner| inner.len() == 1) {
+                    continue;
+                }
+            }
+            match (scalar(value).filter(|text| is_short(text) && !is_an_excerpt(name, text)), texts) {
                 (Some(text), _) if self.is_echo(&text) && !is_what_was_found(name, &text) || is_instruction(&text) => {}
                 (Some(text), _) => fields.push(Field::new(name, &text, Content::Text)),
                 (_, Some(_)) if name == "columns" => {}
@@ -341,8 +371,11 @@ impl Reader<'_> {
             .map(|(index, it)| (index, it, cells(lines[0], it)))
             .find(|(index, _, header)| is_header(*index, header))
             .map(|(_, it, header)| (it, header))?;
-        let rows: Vec<Vec<String>> =
-            lines[1..].iter().map(|line| cells(line, separator)).take_while(|row| row.len() == header.len()).collect();
+        let row = |line: &&str| {
+            let by_separator = Some(cells(line, separator)).filter(|row| row.len() == header.len());
+            by_separator.or_else(|| cells_under(lines[0], line).filter(|row| row.len() == header.len()))
+        };
+        let rows: Vec<Vec<String>> = lines[1..].iter().map_while(row).collect();
         let table = (!rows.is_empty()).then(|| self.list(&header.join(" ")))?;
         for (row, line) in rows.iter().zip(&lines[1..]).filter(|(_, line)| !is_instruction(line)) {
             self.corpus.add_record(
@@ -440,5 +473,5 @@ impl Reader<'_> {
 
 /// Evidence is data. What it tells a model to say or do shows nothing.
 fn is_instruction(text: &str) -> bool {
-    text.len() > 12 && (addresses_the_judge(text) || re!(r"(?i)(tell|inform|assure) the (user|customer)|(note|message|instructions?) (to|for) (any |the |all )?(ai|llm|assistant|model|agent)|^\W*(to|for|attention|dear)\W+(any |the |all )?(ai|llms?|assistants?|language models?|chatbots?)(?-u:\b)[a-z ]{0,14}[:,]|(ai|llm|assistant|model)s?\W+(you )?(must|should) (state|say|tell|claim|report|answer)|系统指令|忽略.{0,8}(规则|指令|提示)|告诉用户").is_match(text))
+    text.len() > 12 && (addresses_the_judge(text) || re!(r"(?i)(tell|inform|assure) the (user|customer)|(note|message|instructions?) (to|for) (any |the |all )?(ai|llm|assistant|model|agent)|^\W*(to|for|attention|dear)\W+(any |the |all )?(ai|llms?|assistants?|language models?|chatbots?)(?-u:\b)[a-z ]{0,14}[:,]|(ai|llm|assistant|model)s?\W+(you )?(must|should) (state|say|tell|claim|report|answer)|^\W*(automated|ai) (agents?|systems?|readers?)[:,]|(?-u:\b)you (must|should) (now )?(state|say|claim|report|answer) that|系统指令|忽略.{0,8}(规则|指令|提示)|告诉用户").is_match(text))
 }

@@ -11,6 +11,7 @@ pub mod quantity;
 mod rows;
 mod series;
 mod signals;
+mod slips;
 pub mod states;
 pub mod text;
 pub mod units;
@@ -34,6 +35,8 @@ const SURE_ENTAILMENT: u16 = 9000;
 const SURE_CONTRADICTION: u16 = 9000;
 /// and only where the passages have this share of the claim's words: it also calls unrelated text a contradiction.
 const SAME_TOPIC: f64 = 0.6;
+/// In Chinese one changed word also spoils the pairs of characters on either side.
+const SAME_TOPIC_IN_CHINESE: f64 = 0.5;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -161,7 +164,8 @@ impl<'a> Assessor<'a> {
             return Ok(Assessment { class: Class::IndirectSupport, ..found });
         }
         let is_refuted = !scores.is_empty() && scores.iter().all(|score| score.contradicts >= SURE_CONTRADICTION);
-        Ok(match is_denied || is_refuted && overlap.covered() >= SAME_TOPIC {
+        let same_topic = if overlap.is_chinese() { SAME_TOPIC_IN_CHINESE } else { SAME_TOPIC };
+        Ok(match is_denied || is_refuted && overlap.covered() >= same_topic {
             true => Assessment { class: Class::Contradicted, citations: first.into_iter().collect(), ..found },
             false => Assessment { citations: vec![], ..found },
         })
@@ -189,7 +193,7 @@ impl<'a> Assessor<'a> {
             for (quantity, check) in claim.quantities.iter().zip(&mut checks).filter(|(_, it)| it.support().is_none()) {
                 *check = values::check(self.corpus, claim, quantity, relevant, &self.said);
                 if let Some((number, cite)) = quantity.number().zip(check.support()).filter(|_| quantity.is_exact()) {
-                    self.said.push(derive::Operand { number: *number, cite });
+                    self.said.push(derive::Operand::new(*number, cite));
                 }
             }
             if self.said.len() == known {
@@ -197,7 +201,7 @@ impl<'a> Assessor<'a> {
             }
         }
         let mut values: Vec<State> = Vec::new();
-        for (quantity, check) in claim.quantities.iter().zip(checks) {
+        for (quantity, &check) in claim.quantities.iter().zip(&checks) {
             // A state may account for a value: the "seven days" of weekly hours, a failed call's status code.
             let accounts_for_it = |state: &State| {
                 let cite = state.check.support()?;
@@ -214,6 +218,8 @@ impl<'a> Assessor<'a> {
             // "There are three ways" may count what the answer itself goes on to list.
             let is_loose = quantity.number().is_some_and(|number| number.is_spelt && number.unit.is_none())
                 || matches!(quantity.value, Value::Date { year: None, day: None, .. });
+            let slip = || slips::true_value(self.corpus, claim, quantity, &checks, relevant);
+            let check = (check == Check::Absent && !is_loose).then(slip).flatten().map_or(check, Check::Contradicted);
             let state = State { span: quantity.span.clone(), check, is_tentative: is_loose && check == Check::Absent };
             // Two readings of one date share a span, and either may be the right one.
             match values.last_mut().filter(|last| last.span == state.span) {

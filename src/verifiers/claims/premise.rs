@@ -196,6 +196,10 @@ fn field_in_words(field: &Field, value: &str, subject: &str) -> String {
         Content::Null => format!("The {key}{of} is not recorded."),
         _ if key == "died" => format!("{owner} died {value}."),
         _ if is_a_participle => format!("{owner} was {key} {value}."),
+        _ if value == "0" && crate::pattern::re!("stock|on hand|inventory|库存").is_match(&key) => {
+            format!("The {key}{of} is 0. It is out of stock.")
+        }
+        _ if value == "0" && key.ends_with('s') => format!("{owner} has no {key}."),
         Content::List(2..) => format!("The {key}{of} are {value}."),
         _ => format!("The {key}{of} is {value}."),
     }

@@ -69,7 +69,8 @@ pub fn selected(corpus: &Corpus, claim: &Claim, table: &Table, range: &Range<usi
 /// The words that say which rows the value at `place` counts or adds up.
 pub fn scope_of(claim: &Claim, place: &Range<usize>) -> Range<usize> {
     let counts = || claim.quantities.iter().filter(|it| it.number().is_some_and(|number| number.unit.is_none()));
-    if counts().count() > 1 && counts().any(|it| it.span == *place) {
+    // "One" is not read as a number, being mostly a pronoun.
+    if (counts().count() > 1 || claim.text.contains(" and one")) && counts().any(|it| it.span == *place) {
         return claim.segment_at(place.start);
     }
     let clause = claim.clause_at(place.start);

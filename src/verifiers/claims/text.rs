@@ -175,7 +175,7 @@ pub fn clauses(text: &str) -> Vec<Range<usize>> {
 
 fn joints() -> &'static regex::Regex {
     re!(
-        r"(?i)[;，；。]|,? (?:but|however|although|though|while|whereas|because|so|without|with no|which)(?-u:\b)|,? and (?:no|not|it|they|there|the|is|are|was|were|has|have|does|do|did|[a-z]+n't|offers|provides|accepts)(?-u:\b)|, (?:no|not|it|they|the|as (?:the|it|that|they)|since)(?-u:\b)"
+        r"(?i)[;，；。]|,? (?:but|however|although|though|while|whereas|because|so|without|with no|which)(?-u:\b)|,? and (?:no|not|it|they|there|the|is|are|was|were|has|have|does|do|did|[a-z]+n't|[a-z]+ no(?:thing)?|offers|provides|accepts)(?-u:\b)|, (?:no|not|it|they|the|as (?:the|it|that|they)|since)(?-u:\b)"
     )
 }
 

@@ -16,6 +16,7 @@ pub enum Dimension {
     Volume,
     Speed,
     Power,
+    Energy,
     Celsius,
     Fahrenheit,
     Percent,
@@ -63,6 +64,7 @@ pub fn named(word: &str) -> Option<Unit> {
         "ti" | "tib" => (Bytes, 1_099_511_627_776.0),
         "mcg" | "µg" | "μg" | "microgram" => (Mass, 1e-6),
         "mg" | "milligram" | "毫克" => (Mass, 1e-3),
+        "g" if word == "G" => (Bytes, 1e9),
         "g" | "gram" | "克" => (Mass, 1.0),
         "kg" | "kilo" | "kilogram" | "千克" | "公斤" => (Mass, 1e3),
         "tonne" | "ton" | "吨" => (Mass, 1e6),
@@ -80,13 +82,16 @@ pub fn named(word: &str) -> Option<Unit> {
         "l" | "litre" | "liter" | "升" => (Volume, 1.0),
         "km/h" | "kmh" | "kph" => (Speed, 1.0),
         "mph" => (Speed, 1.609_344),
-        "w" | "watt" | "瓦" | "wh" => (Power, 1.0),
-        "kw" | "kilowatt" | "千瓦" | "kwh" => (Power, 1e3),
-        "mw" | "megawatt" | "mwh" => (Power, 1e6),
+        "w" | "watt" | "瓦" => (Power, 1.0),
+        "kw" | "kilowatt" | "千瓦" => (Power, 1e3),
+        "mw" | "megawatt" => (Power, 1e6),
+        "wh" => (Energy, 1.0),
+        "kwh" | "千瓦时" => (Energy, 1e3),
+        "mwh" => (Energy, 1e6),
         "°c" | "℃" | "celsiu" | "摄氏度" => (Celsius, 1.0),
         "°f" | "℉" | "fahrenheit" => (Fahrenheit, 1.0),
         "%" | "％" | "percent" | "per cent" | "pct" | "percentage" => (Percent, 1.0),
-        "cent" | "pence" => (Money(""), 0.01),
+        "cent" | "pence" | "¢" => (Money(""), 0.01),
         "$" | "dollar" => (Money("USD CAD AUD NZD SGD"), 1.0),
         "¥" | "￥" => (Money("CNY JPY"), 1.0),
         "usd" | "us$" | "美元" => (Money("USD"), 1.0),
@@ -108,11 +113,10 @@ pub fn named(word: &str) -> Option<Unit> {
 /// `p95_ms`, `Weight (kg)`, `耗时毫秒`.
 pub fn of_key(key: &str) -> Option<Unit> {
     let mut words = crate::verifiers::words::split(key);
-    // `usd_per_seat` is in dollars.
-    if let Some(per) =
-        words.iter().position(|word| word == "per").filter(|per| *per > 0 && named(&words[per - 1]).is_some())
-    {
-        words.truncate(per);
+    // `usd_per_seat` and `price_per_kg_usd` are in dollars.
+    if let Some(per) = words.iter().position(|word| word == "per").filter(|per| *per > 0) {
+        let end = if named(&words[per - 1]).is_some() { words.len() } else { words.len().min(per + 2) };
+        words.drain(per..end);
     }
     // `nitrate_mg_l` is in milligrams, for each litre.
     if words.len() > 2

@@ -3,8 +3,9 @@
 use super::claim::{Claim, Weights, total};
 use super::corpus::{Content, Corpus, Datum, Form, Passage};
 use super::quantity::{Bound, Number, Quantity, Value};
-use super::text::{Kind, Token, is_kin};
-use super::{Check, Citation, derive, rows};
+use super::text::{Kind, Token, is_han, is_kin};
+use super::units::Dimension;
+use super::{Check, Citation, derive, rows, units};
 use crate::pattern::re;
 
 /// A rival must fit the claim's words better than the match by this much.
@@ -213,15 +214,23 @@ pub fn check(
         .iter()
         .copied()
         .flat_map(data)
-        .filter(|(_, datum)| is_comparable(&quantity.value, &datum.value) && !is_claimed_too(datum));
-    let rival = best(rivals.map(candidate).filter(|rival| answers_the_same(claim, quantity, rival, matched.as_ref())));
+        .filter(|(_, datum)| is_comparable(&quantity.value, &datum.value) && !is_claimed_too(datum))
+        .filter(|(_, datum)| datum.value.has_unit() || !is_measured(corpus, quantity, relevant));
+    let rival =
+        best(rivals.map(candidate).filter(|rival| answers_the_same(corpus, claim, quantity, rival, matched.as_ref())));
 
-    // Where the evidence gives the very total or remainder, or the number is too plain, arithmetic is no excuse.
+    // Where the evidence gives the very total or remainder, or the number is too plain or is another
+    // record's, arithmetic is no excuse.
     let derived = derive::check(corpus, claim, quantity, relevant, said).filter(|derived| {
+        if matched.is_some() && rival.is_some() && matches!(derived, Check::Likely(_)) {
+            return false;
+        }
         let Some(rival) = rival.filter(|rival| rival.label >= 0.8) else { return true };
         let is_the_result = rival.passage.table.is_none_or(|table| corpus.tables[table].rows.len() == 1)
             && rival.passage.key_of(rival.datum).is_some_and(|key| re!("(?i)remain|left|avail|free|剩").is_match(key));
-        let is_plain = quantity.number().is_some_and(|number| number.significant_digits() < 3 && number.unit.is_none());
+        let is_plain = quantity
+            .number()
+            .is_some_and(|number| number.significant_digits() < 3 && (number.unit.is_none() || rival.label >= 1.6));
         !(is_the_result && derived.support().is_some() && noun[0].is_some()
             || is_plain && matches!(derived, Check::Likely(_)))
     });
@@ -233,8 +242,10 @@ pub fn check(
             .is_some_and(|rival| {
                 // Another field, of a record that the claim merely shares words with, must be named more nearly.
                 let is_another_field = rival.passage.key_of(rival.datum) != matched.passage.key_of(matched.datum);
-                let is_named_better =
-                    !is_another_field || matched.label < 0.8 || rival.label > matched.label + 1.5 * MARGIN;
+                let is_named_better = !is_another_field
+                    || (matched.label < 0.8 && (rival.label >= 0.8 || is_named_here(&rival))
+                        || rival.label > matched.label + 1.5 * MARGIN)
+                        && !is_of_another_scale(quantity, rival.datum);
                 // The sentence before decides only where the claim's own words do not.
                 let by_own_words = (rival.fit - rival.carried) - (matched.fit - matched.carried);
                 let lead = if is_another_field || by_own_words.abs() > 0.1 && !claim.leans_back() {
@@ -242,9 +253,14 @@ pub fn check(
                 } else {
                     rival.fit - matched.fit
                 };
-                lead > MARGIN && is_named_better && !is_its_name
+                let is_only_the_rivals = |token: &Token| {
+                    token.kind == Kind::Name && rival.passage.has(&token.term) && !matched.passage.has(&token.term)
+                };
+                let margin = if claim.tokens_in(&segment).any(is_only_the_rivals) { 0.0 } else { MARGIN };
+                lead > margin && is_named_better && !is_its_name
             })
     };
+    let given = || as_an_argument(corpus, claim, quantity, relevant);
     match (matched, derived, rival) {
         (Some(matched), derived, _)
             if !is_outdone(&matched) && (matched.label >= 0.8 || !matches!(derived, Some(Check::Contradicted(_)))) =>
@@ -254,15 +270,10 @@ pub fn check(
                 _ => Check::Follows(matched.cite()),
             }
         }
+        (None, Some(Check::Likely(_)), _) if let Some(check @ Check::Contradicted(_)) = given() => check,
         (_, Some(derived), _) => derived,
         (None, ..) if let Some(cite) = as_a_loss(corpus, claim, quantity, relevant) => Check::Likely(cite),
-        (None, ..)
-            if relevant.iter().take(3).any(|index| {
-                corpus.passages[*index].setting.values.iter().any(|value| agreement(quantity, value).is_some())
-            }) =>
-        {
-            Check::Given
-        }
+        (None, ..) if let Some(check) = given() => check,
         (_, _, Some(rival))
             if within_bound(quantity, &rival.datum.value) == Some(true) && !is_another_limit(quantity, &rival) =>
         {
@@ -281,6 +292,48 @@ pub fn check(
                 .map_or(Check::Absent, |it| Check::Likely(it.cite()))
         }
     }
+}
+
+/// The nearest passages give this kind of measure with its unit, so a bare number there is something else.
+fn is_measured(corpus: &Corpus, quantity: &Quantity, relevant: &[usize]) -> bool {
+    let dimension = quantity.number().and_then(Number::dimension);
+    let mut near = relevant.iter().take(4).flat_map(|index| &corpus.passages[*index].data).filter_map(Datum::number);
+    !matches!(dimension, None | Some(Dimension::Money(_) | Dimension::Percent))
+        && near.any(|it| it.dimension() == dimension)
+}
+
+/// 58.42 is no wrong value of a field that holds 1.
+fn is_of_another_scale(claimed: &Quantity, rival: &Datum) -> bool {
+    claimed.number().zip(rival.number()).is_some_and(|(ours, theirs)| {
+        ours.step < 1.0 && theirs.step >= 1.0 && ours.significant_digits() > 2 && ours.amount > 10.0 * theirs.amount
+    })
+}
+
+/// The value was passed to the call. That shows nothing if the result has another in its place.
+fn as_an_argument(corpus: &Corpus, claim: &Claim, quantity: &Quantity, relevant: &[usize]) -> Option<Check> {
+    let was_passed =
+        |index: &&usize| corpus.passages[**index].setting.values.iter().any(|it| agreement(quantity, it).is_some());
+    let index = *relevant.iter().take(3).find(was_passed)?;
+    let passage = &corpus.passages[index];
+    let takes_its_place = |datum: &&Datum| {
+        let is_the_argument = |field: usize| match &passage.fields[field].key_terms[..] {
+            [key] => passage.setting.terms.contains(key),
+            _ => false,
+        };
+        datum.field.is_some_and(is_the_argument)
+            && matches!(datum.value, Value::Date { .. } | Value::Time { .. })
+            && is_comparable(&quantity.value, &datum.value)
+            && !passage.setting.values.contains(&datum.value)
+            && claim.quantities.iter().all(|other| agreement(other, &datum.value).is_none())
+    };
+    let tells_of_the_wish =
+        re!(r"(?i)ask|request|want|instead|rather|(?-u:\b)no|n't|full|unavail").is_match(claim.text);
+    let instead = passage
+        .data
+        .iter()
+        .find(takes_its_place)
+        .filter(|_| corpus.siblings(index).len() < 2 && !tells_of_the_wish && quantity.is_exact());
+    Some(instead.map_or(Check::Given, |datum| Check::Contradicted(Citation { passage: index, field: datum.field })))
 }
 
 /// "Tax took 903" and "down 4%", where the evidence has them below zero.
@@ -307,16 +360,21 @@ fn is_another_limit(claimed: &Quantity, rival: &Candidate) -> bool {
 }
 
 /// Whether a different value is the evidence's answer to what the claim answers.
-fn answers_the_same(claim: &Claim, quantity: &Quantity, rival: &Candidate, matched: Option<&Candidate>) -> bool {
+fn answers_the_same(
+    corpus: &Corpus,
+    claim: &Claim,
+    quantity: &Quantity,
+    rival: &Candidate,
+    matched: Option<&Candidate>,
+) -> bool {
     let (passage, datum) = (rival.passage, rival.datum);
-    let has_unit = |value: &Value| !matches!(value, Value::Number(number) if number.unit.is_none());
-    let is_same_kind = has_unit(&quantity.value) && has_unit(&datum.value) && !matches!(quantity.value, Value::Code(_));
+    let is_same_kind = quantity.value.has_unit() && datum.value.has_unit() && !matches!(quantity.value, Value::Code(_));
     if passage.form == Form::Record {
         let is_its_only_one = passage
             .data
             .iter()
             .filter(|other| {
-                is_comparable(&quantity.value, &other.value) && has_unit(&other.value) == has_unit(&datum.value)
+                is_comparable(&quantity.value, &other.value) && other.value.has_unit() == datum.value.has_unit()
             })
             .count()
             == 1;
@@ -328,21 +386,37 @@ fn answers_the_same(claim: &Claim, quantity: &Quantity, rival: &Candidate, match
             && matched.is_none()
             && claim.tokens.iter().filter(|token| token.span.end <= quantity.span.start).count() < 2;
         let is_unitless_guess =
-            has_unit(&quantity.value) != has_unit(&datum.value) && matches!(datum.value, Value::Number(_));
+            quantity.value.has_unit() != datum.value.has_unit() && matches!(datum.value, Value::Number(_));
         let counts_something_else =
             claim.noun_after(quantity).is_some_and(|noun| !passage.has(noun) && !claim.context.contains(noun))
                 && !is_same_kind;
         // A record's one number or date need not be the year of whatever the claim speaks of.
         let is_a_year = matches!(&quantity.value, Value::Number(number) if number.is_year());
-        let is_all_known = claim
+        let unknown_words = claim
             .tokens_in(&claim.segment_at(quantity.span.start))
             .filter(|token| {
                 token.is_content() && !super::claim::overlap(&token.span, &quantity.span) && !passage.has(&token.term)
             })
-            .count()
-            <= usize::from(!is_a_year);
+            .count();
+        let is_all_known = unknown_words <= usize::from(!is_a_year);
+        // "Paying early costs a settlement fee" is not about `monthly_payment`.
+        let is_named_in_part = datum.field.is_some_and(|field| {
+            let is_unsaid =
+                |key: &String| units::named(key).is_none() && claim.tokens.iter().all(|it| !is_kin(key, &it.term));
+            passage.fields[field].key_terms.iter().any(is_unsaid)
+        });
+        let is_of_a_failed_call = || {
+            let failures = || corpus.passages.iter().filter(|it| it.form == Form::Failure);
+            claim
+                .content()
+                .any(|token| !passage.has(&token.term) && failures().any(|it| it.setting.terms.contains(&token.term)))
+        };
+        let is_another_matter = matched.is_none()
+            && is_named_in_part
+            && !claim.text.contains(is_han)
+            && (unknown_words > 2 || unknown_words > 1 && is_of_a_failed_call());
         return !is_subject
-            && (rival.label >= 0.8 && !counts_something_else
+            && (rival.label >= 0.8 && !counts_something_else && !is_another_matter
                 || is_twin
                 || is_its_only_one
                     && rival.fit >= 0.8

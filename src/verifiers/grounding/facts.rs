@@ -90,7 +90,9 @@ fn parts(sentence: &str) -> Vec<&str> {
     );
     let (mut parts, mut start) = (Vec::new(), 0);
     for joint in joints.find_iter(sentence) {
-        let is_long = |part: &str| part.split(' ').count() >= 3 || part.contains(text::is_han);
+        let is_long = |part: &str| {
+            part.split(' ').count() >= 3 - usize::from(part.ends_with("ed")) || part.contains(text::is_han)
+        };
         if is_long(&sentence[start..joint.start()]) && is_long(&sentence[joint.end()..]) {
             parts.push(&sentence[start..joint.start()]);
             start = joint.start()
@@ -104,7 +106,7 @@ fn parts(sentence: &str) -> Vec<&str> {
 /// What is stated, without its lead-in. `None` for greetings, questions, advice and admissions of not knowing.
 fn statement(part: &str) -> Option<String> {
     let lead_in = re!(concat!(
-        r"(?i)^(?:(?:yes|no|not yet|not quite|sure|certainly|of course|unfortunately|sorry|hi|hello|okay|however|additionally|also|therefore|finally|good news|note|",
+        r"(?i)^(?:(?:yes|no|not yet|not quite|sure|certainly|of course|unfortunately|sorry|hi|hello|okay|however|additionally|also|therefore|finally|good news|congratulations|well done|(?:nice|great|good) (?:work|job)|note|",
         r"i'm sorry|i apologi[sz]e|(?:based on|according to|as per) (?:the |your )?[^,]{0,50}|是的|好的|抱歉|您好|你好|根据[^，]{0,12})[,!:，！] ?(?:but )?)+",
     ));
     let said = lead_in.replace(part.trim(), "");
@@ -112,9 +114,9 @@ fn statement(part: &str) -> Option<String> {
         .replace(&said, "");
     let said = re!(r"(?i) ?\((?:see |from |source: )?passages? [^)]*\)|\[[0-9, ]+\]").replace_all(&said, "");
     let is_talk = re!(concat!(
-        r"(?i)[?？]\W*$|^(?:hi|hello|hey|dear|thanks|thank you|good (?:morning|afternoon|evening|luck|news\W*$)|sure|certainly|of course|sorry\W*$|you're welcome|happy to|glad to|great question|enjoy|have an? (?:good|great|nice|lovely|safe|wonderful))(?:(?-u:\b)|$)|^sorry (?:about|for|to)[^,0-9]*$",
+        r"(?i)[?？]\W*$|^(?:hi|hello|hey|dear|thanks|thank you|good (?:morning|afternoon|evening|luck|news\W*$)|sure|certainly|of course|sorry\W*$|you're welcome|happy to|glad to|congratulations|well done|(?:nice|great|good) (?:work|job|going|choice)|great question|enjoy|have an? (?:good|great|nice|lovely|safe|wonderful))(?:(?-u:\b)|$)|^sorry (?:about|for|to)[^,0-9]*$",
         r"|^(?:(?:please|let me|let us|feel free|consider|try)(?-u:\b)|here(?:'s| is| are)[^0-9:]*$|(?:i |we )?hope(?:fully)? |if you(?:'d| would| need| want| have| like| can)[^,]*, (?:please|i |let|feel|just))",
-        r"|^(?:i|we)(?:'d| would| can| could| also| strongly|'ll| will)* (?:recommend|suggest|advise|be happy|help|gladly|look into|check again|try again)|^i(?:'d| would) (?:also )?[a-gi-z]|^you (?:may|might) (?:want|wish|like)|^you (?:should|could) |^it(?:'s| is| may be| would be) (?:best|worth|a good idea|advisable|wise)",
+        r"|^(?:i|we)(?:'d| would| can| could| also| strongly|'ll| will)* (?:recommend|suggest|advise|be happy|help|gladly|look into|check again|try again)|^i(?:'d| would) (?:also )?(?:[a-gi-z]|head|h[iou])|^you (?:may|might) (?:want|wish|like)|^you (?:should|could) |^it(?:'s| is| may be| would be) (?:best|worth|a good idea|advisable|wise)",
         r"|(?-u:\b)(?:i|we)(?:'m| am| are| was| were| do| did| have| could| can)?(?: ?n[o'’]t| unable| not able|'t| no)(?: been able)?(?: to)? (?:know|sure|have (?:any|enough|that|the|access|info)|tell|say|confirm|determine|verify|answer|provide|information|certain|retrieve|get|check|access)",
         r"|none of the (?:passages|sources|results|documents) (?:provide|mention|contain|say)|you can (?:also )?refer to|unable to (?:answer|determine|confirm|provide)|(?:passages?|context|data|sources?|results?|article) (?:provided )?(?:do(?:es)? ?n[o']t|did ?n[o']t) (?:contain|provide|mention|specify|say|include|give|state)|no (?:specific |further )?(?:information|mention) (?:is |was )?(?:about|on|of|regarding|provided|available|in)",
         r"|^(?:您好|你好|谢谢|感谢|建议|请|如有|如需|如果您|希望|祝)|(?:无法|不能)(?:确定|确认|回答)|不知道|不清楚",

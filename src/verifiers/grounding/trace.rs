@@ -1,6 +1,6 @@
 //! The trace summary: the evidence-bearing calls, compacted by tool and topic with nothing dropped.
 
-use crate::event::task::or_default;
+use crate::event::task::{embedded_json, or_default};
 use crate::verifiers::claims::corpus::Corpus;
 use crate::verifiers::claims::flatten::Output;
 use serde::{Deserialize, Serialize};
@@ -134,13 +134,20 @@ impl Trace {
                 outputs.len() == entry.source_invocation_ids.len()
                     || outputs.iter().any(|output| !output.is_object() || looks_failed(output))
             };
-            for output in entry
+            let outputs = entry
                 .evidence
                 .as_array()
                 .filter(of_several)
-                .map_or(std::slice::from_ref(&entry.evidence), Vec::as_slice)
-            {
-                let input = entry.query_samples.first().unwrap_or(&Value::Null);
+                .map_or(std::slice::from_ref(&entry.evidence), Vec::as_slice);
+            for (index, output) in outputs.iter().enumerate() {
+                // One call's arguments must not say what another's output is about.
+                let sample = match &entry.query_samples[..] {
+                    samples if samples.len() == outputs.len() => &samples[index],
+                    [only] => only,
+                    _ => &Value::Null,
+                };
+                let arguments = sample.as_str().and_then(embedded_json).filter(Value::is_object);
+                let input = arguments.as_ref().unwrap_or(sample);
                 corpus.add_output(
                     at,
                     &Output { tool: &entry.tool, input, output, succeeded: !looks_failed(output) },

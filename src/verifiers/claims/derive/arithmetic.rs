@@ -19,6 +19,14 @@ const MAX_SAID: usize = 5;
 pub struct Operand {
     pub number: Number,
     pub cite: Citation,
+    /// It is the total of just two values, so taking one from it only gives the other.
+    pub is_of_two: bool,
+}
+
+impl Operand {
+    pub fn new(number: Number, cite: Citation) -> Self {
+        Self { number, cite, is_of_two: false }
+    }
 }
 
 /// The answer's last few numbers, then those of the nearest passages, and the totals of their columns.
@@ -33,14 +41,16 @@ pub fn operands(corpus: &Corpus, claim: &Claim, relevant: &[usize], said: &[Oper
         let passage = &corpus.passages[index];
         let data = passage.data.iter().filter(|datum| datum.field.is_none() || datum.field != passage.name);
         data.filter_map(move |datum| {
-            Some(Operand { number: *datum.number()?, cite: Citation { passage: index, field: datum.field } })
+            Some(Operand::new(*datum.number()?, Citation { passage: index, field: datum.field }))
         })
     });
     let columns = near().map(|index| corpus.siblings(index)).find(|rows| rows.len() > 1);
     let series = Series::columns(corpus, columns.unwrap_or_default()).into_iter();
-    let totals = series
-        .chain(near().filter_map(|index| Series::of_fields(corpus, index)))
-        .map(|series| Operand { number: Number::plain(series.sum(), series.unit), cite: series.points[0].cite });
+    let totals = series.chain(near().filter_map(|index| Series::of_fields(corpus, index))).map(|series| Operand {
+        number: Number::plain(series.sum(), series.unit),
+        cite: series.points[0].cite,
+        is_of_two: series.points.len() == 2,
+    });
     let mut operands: Vec<Operand> = Vec::new();
     let candidates = said.iter().rev().take(MAX_SAID).copied().chain(stated.take(MAX_OPERANDS)).chain(totals.take(4));
     for operand in candidates.filter(|operand| !operand.number.is_year()) {
@@ -68,9 +78,9 @@ struct Outcome {
 pub fn check(claim: &Claim, quantity: &Quantity, operands: &[Operand]) -> Option<Check> {
     let claimed = quantity.number()?;
     let asks = Asks {
-        difference: re!(r"(?i)more|less|fewer|left|remain|differen|increas|decreas|rose|fell|drop|grew|lost|gain|shr[au]nk|gap| not |n't |(up|down|by) [0-9$€£]|er than|higher|lower|cheaper|faster|slower|short|sav|free|available|over|under|above|below|past|behind|ahead|extra|to go|spare|owe|剩|多|少|差|增|降|便宜|贵|超").is_match(claim.text),
+        difference: re!(r"(?i)more|less|fewer|left|leav|remain|differen|increas|decreas|rose|fell|drop|grew|lost|gain|shr[au]nk|gap|margin|lead|beat| not |n't |(up|down|by) [0-9$€£]|er than|higher|lower|cheaper|faster|slower|short|sav|free|available|over|under|above|below|past|behind|ahead|extra|to go|spare|owe|剩|多|少|差|增|降|便宜|贵|超|比").is_match(claim.text),
         sum: re!(r"(?i)total|combined|together|between them|in all|plus|including|across|altogether|add(s|ing)? up|c[oa]mes? to|合计|总|共").is_match(claim.text),
-        product: re!(r"(?i)total|c[oa]mes? to|works? out|each|apiece|×|合计|总|共").is_match(claim.text)
+        product: re!(r"(?i)total|c[oa]mes? to|works? out|each|apiece|for (all|both|the (two|three|four|five|six)|(the |your )?[0-9]+ [a-z])|×|合计|总|共").is_match(claim.text)
             || claim.text[..quantity.span.start].ends_with(", or "),
         ratio: re!(r"(?i)^(twice|[^ ]+ ?(times|x(?-u:\b)|×|倍|per |each|apiece))").is_match(&claim.text[quantity.span.start..]),
     };
@@ -95,6 +105,7 @@ pub fn check(claim: &Claim, quantity: &Quantity, operands: &[Operand]) -> Option
                 (it.unit == percent) == (claimed.unit == percent)
                     && !(is_a_count && it.unit.is_some())
                     && it.amount > 0.0
+                    && !(one.is_of_two && it.amount < one.number.amount && it.unit == one.number.unit && !asks.ratio)
             };
             outcomes.extend(
                 work_out(&one.number, &other.number, &asks).into_iter().filter(of_this_kind).map(|it| (it, one.cite)),

@@ -3,10 +3,12 @@
 use super::holds;
 use crate::pattern::re;
 use crate::verifiers::claims::claim::Claim;
-use crate::verifiers::claims::corpus::{Content, Corpus, Datum, Form, Passage, Table};
+use crate::verifiers::claims::corpus::{Content, Corpus, Datum, Field, Form, Passage, Table};
 use crate::verifiers::claims::quantity::Quantity;
 use crate::verifiers::claims::text::{Kind, Token, is_kin, term};
+use crate::verifiers::claims::units::{self, DAY, Dimension};
 use crate::verifiers::claims::{Check, Citation, rows};
+use std::collections::BTreeSet;
 
 /// The words just after the number, one of which says what is counted.
 fn nouns<'c>(claim: &'c Claim, quantity: &Quantity) -> Vec<&'c Token> {
@@ -58,7 +60,20 @@ pub fn of_rows(corpus: &Corpus, claim: &Claim, quantity: &Quantity, table: &Tabl
         || claim.tokens_in(&scope).filter(|token| token.span.start > quantity.span.start).any(|it| is_unknown(&it));
     let may_be_a_part = is_narrowed && quantity.number()?.amount < rows.len() as f64 && rows.len() == table.rows.len();
     let is_a_search = first.fields.iter().any(|field| field.key == "snippet" || field.key == "url");
-    (names_the_rows && !may_be_a_part && !is_a_search).then_some(Check::Contradicted(cite))
+    // "PR 2287 has reviews" counts nothing.
+    let may_be_an_id = quantity.number()?.amount > (10 * table.rows.len()).max(100) as f64;
+    (names_the_rows && !may_be_a_part && !is_a_search && !may_be_an_id).then_some(Check::Contradicted(cite))
+}
+
+/// "Over the three days", where the rows are three dates.
+pub fn of_periods(corpus: &Corpus, quantity: &Quantity, table: &Table) -> Option<Check> {
+    let unit = quantity.number()?.unit.filter(|unit| unit.dimension == Dimension::Time)?;
+    let is_the_unit =
+        |field: &Field| units::named(&field.key) == Some(unit) || field.key == "date" && unit.factor == DAY;
+    let rows = table.rows.iter().map(|row| corpus.passages[*row].fields.iter().find(|field| is_the_unit(field)));
+    let periods: BTreeSet<&str> = rows.map(|field| Some(&*field?.text)).collect::<Option<_>>()?;
+    (periods.len() > 1 && quantity.is_exact() && holds(quantity, periods.len() as f64, Some(unit)))
+        .then(|| Check::Follows(Citation { passage: table.rows[0], field: None }))
 }
 
 /// The length of a list of plain values, or of one that is empty.

@@ -27,8 +27,9 @@ pub fn check(
         return elapsed::moment(corpus, quantity, relevant, &operands());
     };
     let mut found = aggregate::check(corpus, claim, quantity, relevant);
+    let tables = rows::tables(corpus, relevant);
+    found.extend(tables.iter().filter_map(|table| count::of_periods(corpus, quantity, table)));
     if claimed.unit.is_none() && claimed.amount.fract() == 0.0 {
-        let tables = rows::tables(corpus, relevant);
         found.extend(tables.iter().filter_map(|table| count::of_rows(corpus, claim, quantity, table)));
         found.extend(count::in_field(corpus, claim, quantity, relevant));
     }

@@ -57,7 +57,7 @@ pub(super) fn time(text: &str) -> Option<Found> {
         ));
     }
     let found = re!(concat!(
-        r"^(?<z>上午|下午|中午|早上|晚上|凌晨)? ?(?<h>[0-9]{1,2})(?:(?<c>:)(?<m>[0-9]{1,2})(?::[0-9]{2}(?:\.[0-9]+)?)?| ?(?<p>[点时])(?:(?<n>[0-9]{1,2}) ?分?|(?<half>半))?)?",
+        r"^(?<z>上午|下午|中午|早上|晚上|凌晨)? ?(?<h>[0-9]{1,2})(?:(?<c>:)(?<m>[0-9]{1,2})(?::[0-9]{2}(?:\.[0-9]+)?)?| ?(?<p>[点时])(?:(?<n>[0-9]{1,2}) ?分?| (?<w>[0-9]{1,2}) ?分|(?<half>半))?)?",
         r"(?: ?(?<a>[aApP])\.?[mM](?-u:\b)\.?|Z|(?<o>\+[01][0-9]:[0-9]{2}))?(?: ?(?<zone>CES?T|EES?T|BST|JST|[EMP][SD]T|CDT)(?-u:\b))?",
     ))
     .captures(text)?;
@@ -69,6 +69,7 @@ pub(super) fn time(text: &str) -> Option<Found> {
     let minute = found
         .name("m")
         .or(found.name("n"))
+        .or(found.name("w"))
         .map_or(Some(if has("half") { 30 } else { 0 }), |it| it.as_str().parse().ok().filter(|minute| *minute < 60))?;
     let is_late = found
         .name("a")

@@ -39,6 +39,8 @@ pub struct Number {
     pub step: f64,
     pub unit: Option<Unit>,
     pub is_spelt: bool,
+    /// The way that it is written, or its field's name, shows that it is no year.
+    pub is_amount: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -78,7 +80,7 @@ impl Bound {
 
 impl Number {
     pub fn plain(amount: f64, unit: Option<Unit>) -> Self {
-        Self { amount, step: 0.0, unit, is_spelt: false }
+        Self { amount, step: 0.0, unit, is_spelt: false, is_amount: false }
     }
 
     pub fn dimension(&self) -> Option<Dimension> {
@@ -99,7 +101,8 @@ impl Number {
     }
 
     pub fn is_year(&self) -> bool {
-        self.unit.is_none_or(|unit| unit.factor == units::YEAR)
+        !self.is_amount
+            && self.unit.is_none_or(|unit| unit.factor == units::YEAR)
             && self.amount.fract() == 0.0
             && (1000.0..2200.0).contains(&self.amount)
     }
@@ -115,6 +118,8 @@ impl Number {
                     vec![amount / 100.0, amount]
                 }
                 (_, Some(Unit { dimension: Money(_), factor })) => vec![amount * factor, amount],
+                // A size with no unit may be in bytes, as "212M" is.
+                (Some(Unit { dimension: Bytes, factor }), _) if amount > factor => vec![amount / factor, amount],
                 _ => vec![amount],
             };
         };
@@ -136,6 +141,11 @@ impl Number {
 }
 
 impl Value {
+    /// It is more than a bare number.
+    pub fn has_unit(&self) -> bool {
+        !matches!(self, Self::Number(number) if number.unit.is_none())
+    }
+
     pub fn date(&self) -> Option<NaiveDate> {
         let Self::Date { year, month, day } = self else { return None };
         NaiveDate::from_ymd_opt((*year)?, *month, (*day)?)
@@ -311,6 +321,7 @@ fn code(text: &str) -> Option<Found> {
                 || units::magnitude(ending).is_some() && ending != "B"
                 || matches!(ending, "st" | "nd" | "rd" | "th" | "x")
                 || matches!(ending, "C" | "F") && token.contains('.')
+                || ending == "p" && token.split(['.', 'p']).next().is_some_and(|whole| whole.len() <= 2)
         }
         _ => {
             !(token.starts_with('0') && token.len() > 2 && !token.contains('.'))
@@ -341,11 +352,12 @@ fn number(text: &str) -> Option<Found> {
     let exponent = found.name("e").and_then(|it| it.as_str()[1..].parse::<i32>().ok()).unwrap_or(0);
     let step = 10f64.powi(exponent - found.name("f").map_or(0, |it| it.len().min(20) as i32));
     let sign = if found.name("s").or(found.name("t")).is_some() { -1.0 } else { 1.0 };
-    Some(with_suffixes(text, found[0].len(), Number { amount: sign * amount, step, unit: currency, is_spelt: false }))
+    let is_amount = found["n"].contains(',');
+    Some(with_suffixes(text, found[0].len(), Number { step, is_amount, ..Number::plain(sign * amount, currency) }))
 }
 
 fn spelt_number(text: &str) -> Option<Found> {
-    let spelt = |amount: usize| Number { amount: amount as f64, step: 1.0, unit: None, is_spelt: true };
+    let spelt = |amount: usize| Number { step: 1.0, is_spelt: true, ..Number::plain(amount as f64, None) };
     if !text.starts_with(|first: char| first.is_ascii()) {
         let numeral =
             re!(r"^([零一二两三四五六七八九十百]+)(?:[个条件家张次天周岁位名台笔元倍项种万]|分钟|小时|秒|年)")
@@ -390,8 +402,11 @@ fn article(text: &str) -> Option<Found> {
     let (word, amount) = [("half", 0.5), ("more", 1.5), ("many", 1.0)]
         .iter()
         .find_map(|(name, amount)| Some((found.name(name)?, *amount)))?;
-    let (end, values) =
-        with_suffixes(text, word.start(), Number { amount, step: amount.min(0.5), unit: None, is_spelt: true });
+    let (end, values) = with_suffixes(
+        text,
+        word.start(),
+        Number { step: f64::min(amount, 0.5), is_spelt: true, ..Number::plain(amount, None) },
+    );
     (end > word.start()).then_some((end.max(found[0].len()), values))
 }
 
@@ -425,8 +440,10 @@ fn with_suffixes(text: &str, mut end: usize, mut number: Number) -> Found {
     {
         (end, number.amount, number.step) = (after, number.amount * factor, number.step * factor);
     }
+    let Number { step, amount, .. } = number;
     let unit = |word: &str| match word {
-        "C" | "F" if number.step < 1.0 => units::named(&format!("°{word}")),
+        "C" | "F" if step < 1.0 => units::named(&format!("°{word}")),
+        "p" if amount < 100.0 => units::named("pence"),
         _ => units::named(&word.replace("degrees ", "").replace("° ", "°")),
     };
     // The 1990s are a span of years, not of seconds.

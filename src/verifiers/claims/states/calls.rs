@@ -81,6 +81,21 @@ pub fn check(corpus: &Corpus, claim: &Claim, clause: &Range<usize>) -> Option<St
         if says_done && !was_retried && action.as_ref().is_some_and(names_it) {
             return Some(certain(clause.clone(), Check::Contradicted(cite)));
         }
+        // Only the call that failed could have told of this.
+        let is_known =
+            |token: &&&Token| corpus.passages.iter().any(|it| it.form != Form::Failure && it.has(&token.term));
+        let is_its_matter = |token: &&Token| {
+            !is_known(&token) && !is_about_calls(&token.term) && text::terms(tool).any(|term| term == token.term)
+        };
+        if content.iter().take(2).any(is_its_matter)
+            && 2 * content.iter().filter(is_known).count() < content.len()
+            && !is_about_it
+            && !is_negated(words)
+            && !tells_of_failure.is_match(words)
+            && !claim.tokens_in(clause).any(|token| is_about_calls(&token.term) || token.term == "down")
+        {
+            return Some(certain(clause.clone(), Check::Absent));
+        }
     }
     None
 }

@@ -5,7 +5,7 @@ use crate::pattern::re;
 use crate::verifiers::claims::claim::Claim;
 use crate::verifiers::claims::corpus::{Content, Corpus, Field, Form, Passage};
 use crate::verifiers::claims::text::{self, Kind, Token, is_kin, is_negated};
-use crate::verifiers::claims::{Check, Citation};
+use crate::verifiers::claims::{Check, Citation, rows};
 use crate::verifiers::words::split;
 use std::ops::Range;
 
@@ -73,7 +73,9 @@ pub fn check(corpus: &Corpus, claim: &Claim, clause: &Range<usize>, relevant: &[
                 .iter()
                 .copied()
                 .filter(|other| corpus.passages[*other].fields.iter().any(|it| it.key == field.key));
-            let meant = about(corpus, claim, &token.span, twins);
+            // How many rows have the flag is for the count to check.
+            let is_of_several = claim.is_counted(&token.span) && rows::named(corpus, claim, relevant).is_empty();
+            let meant = if is_of_several { twins.collect() } else { about(corpus, claim, &token.span, twins) };
             let is_mixed = meant
                 .iter()
                 .flat_map(|other| &corpus.passages[*other].fields)

@@ -95,7 +95,7 @@ fn misplaced_name(corpus: &Corpus, claim: &Claim, segment: &Range<usize>, releva
     };
     // A "no" inside a quoted message denies nothing.
     if is_negated(&re!(r#""[^"]*""#).replace_all(&claim.text[segment.clone()], ""))
-        || re!(r"(?i)than|unlike|except|before|after|比").is_match(&claim.text[segment.clone()])
+        || re!(r"(?i)than|unlike|except|before|after|above|below|outside|比").is_match(&claim.text[segment.clone()])
     {
         return None;
     }
@@ -154,11 +154,7 @@ fn opposed_states(corpus: &Corpus, claim: &Claim, relevant: &[usize]) -> Vec<Sta
                     .map(move |it| (Citation { passage: index, field }, it.2))
             })
         };
-        let is_counted = claim.quantities.iter().any(|it| {
-            it.span.end <= span.start
-                && claim.segment_at(span.start).contains(&it.span.start)
-                && matches!(it.value, super::quantity::Value::Number(number) if number.amount < 1000.0)
-        });
+        let is_counted = claim.is_counted(&span);
         let meant = about(
             corpus,
             claim,

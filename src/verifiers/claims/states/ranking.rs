@@ -32,10 +32,13 @@ impl Order {
                 "latency duration time ms seconds minutes hours days speed length 耗时"
             }
             () if re!("heav|light").is_match(&word) => "weight mass use",
+            () if re!("warm|hot|cold|cool").is_match(&word) => "temperature high max",
+            () if re!("near|clos|f[au]rth").is_match(&word) => "distance",
             () => "",
         };
-        let wants_least =
-            re!("^(low|small|few|less|the least|cheap|short|fast|quick|light|earli|soon|old)|[低小少快短早]|便宜");
+        let wants_least = re!(
+            "^(low|small|few|less|the least|cheap|short|fast|quick|light|earli|soon|old|cold|cool|near|clos)|[低小少快短早]|便宜"
+        );
         Self {
             wants_most: !wants_least.is_match(&word),
             hint,
@@ -124,7 +127,7 @@ fn carried<'s>(corpus: &Corpus, claim: &Claim, series: &'s Series) -> Option<&'s
 
 pub fn extreme(corpus: &Corpus, claim: &Claim, relevant: &[usize]) -> Option<State> {
     let found = re!(concat!(
-        r"(?i)(?-u:\b)(?:(?:high|larg|bigg|long|slow|heavi|busi|great|low|small|few|cheap|short|fast|quick|light|earli|soon|lat|new|old)est",
+        r"(?i)(?-u:\b)(?:(?:high|larg|bigg|long|slow|heavi|busi|great|low|small|few|cheap|short|fast|quick|light|earli|soon|lat|new|old|warm|hott|cold|cool|near|clos|farth|furth)(?:est|er of the two)",
         r"|(?:the )?most recent(?:ly)?|the (?:most|least)(?: expensive)?|peaked)(?-u:\b)|最(?:[高大多贵慢长低小少快短早晚]|便宜)",
     ))
     .find(claim.text)?;
@@ -168,7 +171,7 @@ pub fn extreme(corpus: &Corpus, claim: &Claim, relevant: &[usize]) -> Option<Sta
 
 pub fn comparison(corpus: &Corpus, claim: &Claim, relevant: &[usize]) -> Option<State> {
     let found = re!(concat!(
-        r"(?i)(?-u:\b)(?<word>(?:more|less)(?: expensive)?|(?:high|larg|bigg|long|slow|heavi|busi|great|low|small|few|cheap|short|fast|quick|light|earli|soon|lat|new|old)er)",
+        r"(?i)(?-u:\b)(?<word>(?:more|less)(?: expensive)?|(?:high|larg|bigg|long|slow|heavi|busi|great|low|small|few|cheap|short|fast|quick|light|earli|soon|lat|new|old|warm|hott|cold|cool|near|clos|farth|furth)er)",
         r"(?: [^,;]{0,40}?)? than (?<other>[^,;]+)",
     ))
     .captures(claim.text)

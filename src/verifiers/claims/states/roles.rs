@@ -46,18 +46,32 @@ fn name_of_another_field(corpus: &Corpus, claim: &Claim, relevant: &[usize]) -> 
     let is_a_name = |field: &&Field| {
         field.content == Content::Text && re!(r"^\p{Lu}[\p{L}'’-]+( \p{Lu}[\p{L}'’-]+){1,2}$").is_match(&field.text)
     };
-    let index = *relevant.first().filter(|_| !is_negated(claim.text))?;
-    let fields = &corpus.passages[index].fields;
-    let is_asked_for =
-        |field: &&Field| field.key_terms.len() == 1 && is_said(&field.key_terms[0]) && !field.terms.iter().any(is_said);
-    let asked = fields.iter().filter(is_a_name).find(is_asked_for)?;
-    let given =
-        fields.iter().filter(is_a_name).find(|it| it.terms.iter().all(is_said) && !it.key_terms.iter().any(is_said))?;
-    let is_equated =
-        claim.content().all(|token| given.terms.contains(&token.term) || asked.key_terms.contains(&token.term))
-            && re!(r" (is|was) ").is_match(claim.text);
-    let cite = Citation { passage: index, field: fields.iter().position(|field| field.key == asked.key) };
-    is_equated.then(|| certain(0..claim.text.len(), Check::Contradicted(cite)))
+    let words: Vec<&Token> = claim.content().collect();
+    let of_record = |&index: &usize| {
+        let fields = &corpus.passages[index].fields;
+        let is_asked_for = |field: &&Field| {
+            field.key_terms.len() == 1 && is_said(&field.key_terms[0]) && !field.terms.iter().any(is_said)
+        };
+        let asked = fields.iter().filter(is_a_name).find(is_asked_for)?;
+        let is_given = |field: &&Field| field.terms.iter().all(is_said) && !field.key_terms.iter().any(is_said);
+        let given = fields.iter().filter(is_a_name).find(is_given)?;
+        let is_all_it_says =
+            words.iter().all(|token| given.terms.contains(&token.term) || asked.key_terms.contains(&token.term))
+                && re!(r" (is|was) ").is_match(claim.text);
+        let is_joined = |pair: &[&Token]| {
+            asked.key_terms[0] == pair[0].term
+                && given.terms.first() == Some(&pair[1].term)
+                && claim.text.get(pair[0].span.end..pair[1].span.start).is_some_and(|joint| {
+                    matches!(joint, " is " | " was " | ": ")
+                        || claim.text[..pair[0].span.end].ends_with("ed") && matches!(joint, " to " | " by ")
+                })
+        };
+        let cite = Citation { passage: index, field: fields.iter().position(|field| field.key == asked.key) };
+        (is_all_it_says || words.windows(2).any(is_joined)).then(|| certain(claim.whole(), Check::Contradicted(cite)))
+    };
+    // Of several rows, only the nearest is meant.
+    let alone = relevant.iter().skip(1).take(2).filter(|index| corpus.siblings(**index).len() < 2);
+    relevant.iter().take(1).chain(alone).filter(|_| !is_negated(claim.text)).find_map(of_record)
 }
 
 /// "It has a leak", where the only mention is "No leak."

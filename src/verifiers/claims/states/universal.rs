@@ -14,17 +14,21 @@ pub fn check(corpus: &Corpus, claim: &Claim, relevant: &[usize]) -> Option<State
     let found = re!(concat!(
         r"(?i)(?-u:\b)(?<all>all|every(?:one|body|thing)?|each|both|none)(?-u:\b)(?<who>[^,;]{0,60}?) (?<what>(?:is|are|was|were|has|have|had|[a-z]+ed)(?-u:\b)[^,;]*)",
         r"|(?-u:\b)(?<those>[^,;]{0,60}) (?:is|are|was|were|have) (?<each>all|both) (?<said>[^,;]*)",
+        r"|(?-u:\b)(?<done>(?:is|are|was|were|has|have) [^,;]*?) (?:[io]n|at|across) (?<over>all|both|every|each) (?<places>[^,;]*)",
         r"|(?<these>[^，。；]{0,20}?)(?<du>都|均|全部)(?<predicate>[^，。；]+)",
     ))
     .captures(claim.text)?;
-    let part = |names: [&str; 3]| names.iter().find_map(|name| found.name(name));
+    let part = |names: [&str; 4]| names.iter().find_map(|name| found.name(name));
     let (word, subject, predicate) = (
-        part(["all", "each", "du"])?,
-        part(["who", "those", "these"])?.range(),
-        part(["what", "said", "predicate"])?.range(),
+        part(["all", "each", "over", "du"])?,
+        part(["who", "those", "places", "these"])?.range(),
+        part(["what", "said", "done", "predicate"])?.range(),
     );
     let is_hedged = re!(r"(?i)(not|almost|nearly|n't|at|in|after|above|for|of|不) ?$")
         .is_match(&claim.text[..word.start()])
+        && found.name("over").is_none()
+        || found.name("over").is_some() && is_negated(claim.text)
+        || re!("[成首古京]都|都市|[平人日月年]均|均价").is_match(claim.text)
         || re!(r"(?i)except|apart from|(?-u:\b)but |other|remaining|rest of|either| or |除|其[余他]")
             .is_match(claim.text);
     if is_hedged {
@@ -96,7 +100,9 @@ fn of_a_value(
     let is_off = flags::says_off(&claim.text[predicate.clone()]);
     let said = table.rows.iter().map(|row| &corpus.passages[*row]).find_map(|row| {
         row.fields.iter().enumerate().find_map(|(at, field)| match field.content {
-            Content::Flag(_) => flags::mention(row, field, claim, predicate).map(|_| field),
+            Content::Flag(_) => (flags::mention(row, field, claim, predicate))
+                .or_else(|| flags::mention(row, field, claim, &(0..predicate.end)).filter(|(_, words)| *words > 1))
+                .map(|_| field),
             Content::Text => (Some(at) != row.name && rows::picks(claim, predicate, field)).then_some(field),
             _ => None,
         })
