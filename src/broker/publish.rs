@@ -97,11 +97,10 @@ impl Publisher {
 
     pub async fn send(&self, messages: Vec<Outgoing<'_>>) -> Result<Sent, Error> {
         let options = BasicPublishOptions { mandatory: true, ..Default::default() };
-        let publish = |it: Outgoing<'_>| {
-            let (channel, body) = (&self.confirmed, it.body.to_vec());
-            async move { channel.basic_publish(it.exchange, it.routing_key, options, &body, it.properties).await }
-        };
-        let sending: Vec<_> = messages.into_iter().map(publish).collect();
+        let mut sending = Vec::with_capacity(messages.len());
+        for it in messages {
+            sending.push(self.confirmed.basic_publish(it.exchange, it.routing_key, options, it.body, it.properties));
+        }
         let confirms = unless_stalled(&self.status, try_join_all(sending)).await?;
         Ok(Sent { confirms, status: self.status.clone() })
     }

@@ -17,7 +17,8 @@ use std::time::Instant;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::task::JoinSet;
 
-const MAX_BATCH: usize = 512;
+/// Larger batches are no faster, and hold more memory.
+const MAX_BATCH: usize = 128;
 
 pub struct OpenLane {
     worker: Arc<Worker>,

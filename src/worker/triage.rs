@@ -25,6 +25,7 @@ pub struct Handled {
 /// What the lane keeps of a delivery while it is verified.
 pub struct Arrival {
     pub delivery: Delivery,
+    /// Those that the verdict carries over.
     pub attributes: BTreeMap<String, String>,
     pub trace: Trace,
     pub received: Instant,
@@ -91,7 +92,10 @@ fn arrive(worker: &Worker, lane: Lane, delivery: Delivery, received: Instant) ->
     if let Some(sent) = headers::sent_at(&delivery, job.task.attribute("time")) {
         metrics::waited(lane.name(), (Utc::now() - sent).to_std().unwrap_or_default());
     }
-    (Arrival { delivery, attributes: job.task.attributes.clone(), trace: job.trace.clone(), received }, job)
+    let carried_over =
+        job.task.attributes.iter().filter(|(name, _)| name.starts_with("trace") || *name == "correlationid");
+    let attributes = carried_over.map(|(name, value)| (name.clone(), value.clone())).collect();
+    (Arrival { delivery, attributes, trace: job.trace.clone(), received }, job)
 }
 
 fn message(delivery: &Delivery, lane: Lane) -> Message {

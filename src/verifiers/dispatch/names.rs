@@ -31,7 +31,12 @@ impl Name {
 pub fn words_of(text: &str) -> Vec<String> {
     let is_edge = |letter: char| !letter.is_alphanumeric();
     let words = text.split(|letter: char| letter.is_whitespace() || letter == ',');
-    words.map(|word| fold(word).trim_matches(is_edge).to_owned()).filter(|word| !word.is_empty()).collect()
+    words
+        .map(|word| {
+            if word.is_ascii() { fold(word.trim_matches(is_edge)) } else { fold(word).trim_matches(is_edge).to_owned() }
+        })
+        .filter(|word| !word.is_empty())
+        .collect()
 }
 
 pub fn find(tokens: &[Token], periods: &[Period]) -> Vec<Name> {

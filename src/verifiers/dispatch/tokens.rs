@@ -1,6 +1,7 @@
 //! Splits a prompt into words, numbers, ids, quotations and marks.
 
 use super::vocabulary::{Class, Classes, Lexicon};
+use std::borrow::Cow;
 use std::ops::Range;
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
@@ -12,11 +13,12 @@ const MAX_QUOTED_BYTES: usize = 400;
 pub struct Token<'a> {
     /// As written; for a quotation, what is inside the quotes.
     pub text: &'a str,
-    pub folded: String,
+    pub folded: Cow<'a, str>,
     pub span: Range<usize>,
     pub kind: Kind,
     pub classes: Classes,
     pub possessive: bool,
+    capitalised: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -41,14 +43,11 @@ impl Token<'_> {
     }
 
     pub fn is_mark(&self, marks: &str) -> bool {
-        self.kind == Kind::Mark && marks.contains(self.folded.as_str())
+        self.kind == Kind::Mark && marks.contains(&*self.folded)
     }
 
     pub fn is_capitalised(&self) -> bool {
-        // A script with no letter case counts, and so does the capital in "d'Arcy" or "al-Farsi".
-        let cased =
-            |part: &str| part.chars().next().is_some_and(|first| first.is_alphabetic() && !first.is_lowercase());
-        self.kind == Kind::Word && self.text.split(['\'', '’', '-']).any(cased)
+        self.capitalised
     }
 
     pub fn is_function_word(&self) -> bool {
@@ -104,6 +103,23 @@ pub fn split<'a>(text: &'a str, lexicon: &Lexicon) -> Vec<Token<'a>> {
             start += first.len_utf8();
             continue;
         }
+        // Most words are a run of small letters, and need none of the care below.
+        let letters = rest.bytes().take_while(u8::is_ascii_lowercase).count();
+        if letters > 0 && rest.as_bytes().get(letters).is_none_or(|next| b" ?,".contains(next)) {
+            let (text, span) = (&rest[..letters], start..start + letters);
+            let classes = classify(text, lexicon);
+            tokens.push(Token {
+                text,
+                folded: text.into(),
+                span,
+                kind: Kind::Word,
+                classes,
+                possessive: false,
+                capitalised: false,
+            });
+            start += letters;
+            continue;
+        }
         let after_word = text[..start].chars().next_back().is_some_and(char::is_alphanumeric);
         let (kind, inner, length) = match enclosed(rest, first).filter(|_| !after_word) {
             Some(found) => found,
@@ -112,13 +128,19 @@ pub fn split<'a>(text: &'a str, lexicon: &Lexicon) -> Vec<Token<'a>> {
         };
         let bare = ["'s", "’s", "'S"].iter().find_map(|ending| inner.strip_suffix(ending));
         let bare = bare.filter(|_| kind != Kind::Quoted);
-        let folded = fold(bare.unwrap_or(inner));
+        let text = bare.unwrap_or(inner);
+        let is_folded = text.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase());
+        let folded: Cow<str> = if is_folded { text.into() } else { fold(text).into() };
+        // A script with no letter case counts, and so does the capital in "d'Arcy" or "al-Farsi".
+        let cased =
+            |part: &str| part.chars().next().is_some_and(|first| first.is_alphabetic() && !first.is_lowercase());
+        let capitalised = kind == Kind::Word && text.split(['\'', '’', '-']).any(cased);
         let classes = match kind {
             Kind::Quoted | Kind::Slot => Classes::default(),
             _ => classify(&folded, lexicon),
         };
         let span = start..start + length;
-        tokens.push(Token { text: bare.unwrap_or(inner), folded, span, kind, classes, possessive: bare.is_some() });
+        tokens.push(Token { text, folded, span, kind, classes, possessive: bare.is_some(), capitalised });
         start += length;
     }
     tokens
@@ -129,12 +151,15 @@ fn classify(folded: &str, lexicon: &Lexicon) -> Classes {
     if !classes.is_empty() {
         return classes;
     }
-    let first_part = folded.split(['\'', '-']).next().map(|part| lexicon.classes(part)).unwrap_or_default();
-    let last_part = folded.rsplit('-').next().map(|part| lexicon.classes(part)).unwrap_or_default();
-    if folded.contains('\'') && first_part.has(Class::Question)
-        || first_part.has(Class::Number) && last_part.has(Class::Number)
-    {
-        return first_part;
+    if let Some(joint) = folded.bytes().position(|byte| byte == b'\'' || byte == b'-') {
+        let first_part = lexicon.classes(&folded[..joint]);
+        let ends_with_a_number =
+            || folded.rsplit('-').next().is_some_and(|part| lexicon.classes(part).has(Class::Number));
+        if folded.contains('\'') && first_part.has(Class::Question)
+            || first_part.has(Class::Number) && ends_with_a_number()
+        {
+            return first_part;
+        }
     }
     let of_singular = folded.strip_suffix('s').map(|stem| lexicon.classes(stem)).unwrap_or_default();
     let countable = [Class::Role, Class::Task, Class::Result, Class::Label, Class::Period];
@@ -177,7 +202,7 @@ fn word(rest: &str) -> (Kind, &str, usize) {
             ',' | ':' => previous.is_ascii_digit() && next.is_ascii_digit(),
             _ => false,
         };
-        if !(letter.is_alphanumeric() || is_combining_mark(letter) || joins) {
+        if !(letter.is_alphanumeric() || joins || !letter.is_ascii() && is_combining_mark(letter)) {
             break;
         }
         (end, previous) = (at + letter.len_utf8(), letter);

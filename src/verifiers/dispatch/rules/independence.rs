@@ -30,7 +30,7 @@ pub(super) fn repeats<'a>(plan: &'a Plan) -> Vec<(usize, Note)> {
     let mut first_seen: HashMap<(&str, Vec<&str>), usize> = HashMap::default();
     let repeat = |(task, prompt): (usize, &'a Prompt)| {
         let call = &plan.input.calls[task];
-        let words = prompt.tokens.iter().map(|token| token.folded.as_str()).collect();
+        let words = prompt.tokens.iter().map(|token| &*token.folded).collect();
         let first = *first_seen.entry((call.subagent, words)).or_insert(task);
         let note = || RULE.note(&call.at, format!("The task repeats task {first}."), "Remove one of the two.");
         (first != task).then(|| (task, note().at_most(Severity::Warning)))
