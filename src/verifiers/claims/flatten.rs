@@ -122,7 +122,7 @@ fn stands_for(value: &Value) -> Option<&str> {
 fn is_an_excerpt(key: &str, text: &str) -> bool {
     text.ends_with('.')
         && text.split(' ').count() > 5
-        && re!(r"(?i)^(snippet|excerpt|content|abstract|passage)$").is_match(key)
+        && re!(r"(?i)^(snippet|excerpt|content|abstract|passage|text|body)$").is_match(key)
 }
 
 fn is_short(text: &str) -> bool {

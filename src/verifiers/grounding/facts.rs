@@ -86,14 +86,18 @@ fn cell_in_words(row: &str, column: &str, cell: &str) -> String {
 /// The independent clauses of a compound sentence.
 fn parts(sentence: &str) -> Vec<&str> {
     let joints = re!(
-        r"(?:; |, (?:but|so|while|whereas|although) |, and (?:it|they|there|he|she|you|I|we|the [a-z]+(?: [a-z]+)? (?:is|are|was|were|has|have)) |，(?:但是?|建议|请))"
+        r"(?:; |, (?:but|so|while|whereas|although) |, and (?:it|they|there|he|she|you|I|we|the [a-z]+(?: [a-z]+)? (?:is|are|was|were|has|have)) |，(?:但是?|建议|请)?)"
     );
     let (mut parts, mut start) = (Vec::new(), 0);
     for joint in joints.find_iter(sentence) {
         let is_long = |part: &str| {
             part.split(' ').count() >= 3 - usize::from(part.ends_with("ed")) || part.contains(text::is_han)
         };
-        if is_long(&sentence[start..joint.start()]) && is_long(&sentence[joint.end()..]) {
+        let (before, after) = (&sentence[start..joint.start()], &sentence[joint.end()..]);
+        // A bare Chinese comma parts a value from a whole statement, which the value must not shelter.
+        let is_a_joint = joint.as_str() != "，"
+            || re!(r"[0-9] ?\S{0,3}$").is_match(before) && re!(r"^\p{Han}{10,}。?$").is_match(after);
+        if is_a_joint && is_long(before) && is_long(after) {
             parts.push(&sentence[start..joint.start()]);
             start = joint.start()
                 + re!(r"^(?:; |, [a-z]+ |，(?:但是?)?)").find(joint.as_str()).map_or(0, |found| found.len());
