@@ -90,7 +90,12 @@ fn start(cli: Cli) -> anyhow::Result<Status> {
     let _exporters =
         matches!(cli.command, Command::Worker(_) | Command::Serve).then(telemetry::Exporters::start).transpose()?;
     rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build_global()?;
-    tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(STACK_BYTES).build()?.block_on(run(cli))
+    let mut runtime = tokio::runtime::Builder::new_multi_thread();
+    if let Command::Worker(_) = cli.command {
+        // Its async threads only move bytes, and more of them spend their time waking each other.
+        runtime.worker_threads(std::thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2)));
+    }
+    runtime.enable_all().thread_stack_size(STACK_BYTES).build()?.block_on(run(cli))
 }
 
 pub fn use_ring_for_tls() {
