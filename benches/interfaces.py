@@ -62,7 +62,7 @@ def row(stage: Stage, url: str, verifier: str, data: dict[str, Any]) -> str:
         return str(json.load(urllib.request.urlopen(f"{url}/v1/verify", body().encode()))["data"]["outcome"])
 
     ways = [lambda: stage.umpired("verify", "-", feed=body()), queued, posted]
-    times = "".join(f"{1000 * statistics.median(seconds(way, 3)):>9.1f}" for way in ways)
+    times = "".join(f"{1000 * statistics.median(seconds(way, 9)):>9.1f}" for way in ways)
     return f"{verifier:<11}{len(body()) / 1000:>7.1f}{times}  {posted()}"
 
 

@@ -121,6 +121,7 @@ fn the_worker_is_out_of_reach(host: Host) {
             "! env | grep -E 'hunter2|UMPIRED_'",
             &format!("{worker} && ! cat /proc/$worker/environ && ! kill -CONT $worker && ! kill -CONT $PPID"),
             "grep -q 'CapEff:.0*$' /proc/self/status && grep -q 'NoNewPrivs:.1' /proc/self/status",
+            "grep -qx 1000 /proc/self/oom_score_adj && ! ls -l /proc/$$/fd | grep ' /proc$'",
         ],
     );
 }

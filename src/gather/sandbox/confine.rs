@@ -28,10 +28,12 @@ pub struct Confinement {
     seccomp: BpfProgram,
     limits: [(libc::__rlimit_resource_t, u64); 3],
     is_optional: bool,
+    proc: File,
 }
 
 impl Confinement {
-    pub fn new(order: &Order) -> Result<Self, String> {
+    /// `proc` is /proc, opened before namespaces made it read-only.
+    pub fn new(order: &Order, proc: File) -> Result<Self, String> {
         // SAFETY: with these arguments the call only reports the ABI version.
         let abi = unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, 0usize, 0usize, 1usize) };
         let limits = &order.limits;
@@ -50,19 +52,21 @@ impl Confinement {
                 (libc::RLIMIT_CORE, 0),
             ],
             is_optional: limits.pod_is_sandbox,
+            proc,
         })
     }
 
     /// In the child, before exec.
     pub fn apply(&mut self) -> io::Result<()> {
+        let own = by_handle(&self.proc).join("self");
         // Under memory pressure the kernel should take the run, not the worker.
-        let _ = fs::write("/proc/self/oom_score_adj", "1000");
+        let _ = fs::write(own.join("oom_score_adj"), "1000");
         // SAFETY: plain system calls, whose pointers are to locals.
         unsafe {
             check(libc::setsid())?;
             libc::setpriority(libc::PRIO_PROCESS, 0, 10);
             // Where the scheduler groups by session, a new session's own niceness counts instead.
-            let _ = fs::write("/proc/self/autogroup", "10");
+            let _ = fs::write(own.join("autogroup"), "10");
             for (resource, most) in self.limits {
                 let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
                 check(libc::getrlimit(resource, &mut limit))?;
@@ -186,7 +190,6 @@ pub fn enter_namespaces(order: &mut Order) -> io::Result<()> {
     // The task's own folder becomes /tmp. What it needs from the real one is carried over.
     let carried = order.readable.iter().filter(|path| path.starts_with("/tmp")).chain(&order.writable);
     let carried: Vec<(&PathBuf, File)> = carried.filter_map(|path| Some((path, File::open(path).ok()?))).collect();
-    let by_handle = |handle: &File| PathBuf::from(format!("/proc/self/fd/{}", handle.as_raw_fd()));
     let shared = [Path::new("/dev/shm"), Path::new("/tmp")];
     let temporary = File::open(&order.temporary)?;
     for folder in shared {
@@ -206,6 +209,10 @@ pub fn enter_namespaces(order: &mut Order) -> io::Result<()> {
     set_read_only(Path::new("/"), true)?;
     order.writable.extend(shared.map(Path::to_owned));
     order.writable.iter().try_for_each(|path| set_read_only(path, false))
+}
+
+fn by_handle(handle: &File) -> PathBuf {
+    format!("/proc/self/fd/{}", handle.as_raw_fd()).into()
 }
 
 fn raise_loopback() -> io::Result<()> {

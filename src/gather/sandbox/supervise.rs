@@ -50,10 +50,11 @@ pub fn main() -> io::Result<()> {
 }
 
 fn supervise(mut order: Order) -> io::Result<Outcome> {
+    let proc = std::fs::File::open("/proc")?;
     if order.namespaces && confine::enter_namespaces(&mut order).is_err() {
         return Ok(Outcome::NamespacesRefused);
     }
-    let mut confinement = match confine::Confinement::new(&order) {
+    let mut confinement = match confine::Confinement::new(&order, proc) {
         Ok(confinement) => confinement,
         Err(cause) => return Ok(Outcome::Unavailable(cause)),
     };
