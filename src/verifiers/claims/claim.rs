@@ -139,8 +139,12 @@ impl<'a> Claim<'a> {
         let mut order: Vec<usize> = (0..scores.len())
             .filter(|index| matches!(corpus.passages[*index].form, Form::Record | Form::Sentence))
             .collect();
-        order.sort_by(|one, other| scores[*other].total_cmp(&scores[*one]));
-        order.truncate(MAX_RELEVANT);
+        let best_first = |one: &usize, other: &usize| scores[*other].total_cmp(&scores[*one]).then(one.cmp(other));
+        if order.len() > MAX_RELEVANT {
+            order.select_nth_unstable_by(MAX_RELEVANT, best_first);
+            order.truncate(MAX_RELEVANT);
+        }
+        order.sort_unstable_by(best_first);
         order
     }
 }

@@ -2,6 +2,7 @@
 
 pub mod claim;
 pub mod combiner;
+pub mod compare;
 pub mod corpus;
 mod derive;
 pub mod flatten;
@@ -15,7 +16,7 @@ mod slips;
 pub mod states;
 pub mod text;
 pub mod units;
-pub mod values;
+mod values;
 mod wording;
 
 use super::Case;
@@ -207,7 +208,7 @@ impl<'a> Assessor<'a> {
                 let cite = state.check.support()?;
                 let passage = &self.corpus.passages[cite.passage];
                 let is_in_it = text::terms(&claim.text[quantity.span.clone()]).all(|term| passage.has(&term))
-                    || quantity::find(&passage.text).iter().any(|it| values::agreement(quantity, &it.value).is_some());
+                    || quantity::find(&passage.text).iter().any(|it| compare::agreement(quantity, &it.value).is_some());
                 let is_a_week = cite.field.is_none()
                     && passage.form == corpus::Form::Record
                     && state.span.contains(&quantity.span.start);

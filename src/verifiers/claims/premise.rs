@@ -1,11 +1,11 @@
 //! Chooses the few passages that bear on a claim, and puts them into words for the entailment model.
 
 use super::claim::Claim;
+use super::compare::{agreement, within_bound};
 use super::corpus::{Content, Corpus, Field, Form, Passage};
 use super::quantity::Bound;
 use super::states::State;
 use super::text::{self, Token, is_kin};
-use super::values::{agreement, within_bound};
 use super::{rows, units};
 use crate::verifiers::words::split;
 

@@ -15,13 +15,16 @@ pub fn is_named(passage: &Passage, claim: &Claim, range: &Range<usize>) -> bool 
 
 /// Whether this stretch of the claim gives the field's whole value.
 pub fn says(claim: &Claim, range: &Range<usize>, field: &Field) -> bool {
-    let words = &claim.text[range.clone()];
+    if !field.terms.iter().all(|term| claim.tokens_in(range).any(|token| token.term == *term)) {
+        return false;
+    }
     if field.text.contains(|letter: char| letter.is_ascii_digit()) && field.text.is_ascii() {
+        let words = &claim.text[range.clone()];
         // Chinese puts no space around an id.
         let spaced: String = words.chars().map(|letter| if letter.is_ascii() { letter } else { ' ' }).collect();
         return has_identifier(&spaced.to_lowercase(), &field.text.to_lowercase());
     }
-    !field.terms.is_empty() && field.terms.iter().all(|term| claim.tokens_in(range).any(|token| token.term == *term))
+    !field.terms.is_empty()
 }
 
 /// The rows that the claim names, or that its opening "It" stands for.
@@ -61,9 +64,14 @@ pub fn picks(claim: &Claim, range: &Range<usize>, field: &Field) -> bool {
 
 /// The rows that the words in `range` pick out: "unpaid", "in Lyon". All of them if they pick none.
 pub fn selected(corpus: &Corpus, claim: &Claim, table: &Table, range: &Range<usize>) -> Vec<usize> {
-    let picked = |row: usize| corpus.passages[row].fields.iter().filter(|field| picks(claim, range, field));
-    let keys: BTreeSet<&str> = table.rows.iter().flat_map(|row| picked(*row)).map(|field| &*field.key).collect();
-    table.rows.iter().copied().filter(|row| keys.iter().all(|key| picked(*row).any(|it| it.key == *key))).collect()
+    let picked = |row: &usize| {
+        let fields = corpus.passages[*row].fields.iter().filter(|field| picks(claim, range, field));
+        fields.map(|field| &*field.key).collect::<Vec<&str>>()
+    };
+    let picked: Vec<Vec<&str>> = table.rows.iter().map(picked).collect();
+    let keys: BTreeSet<&&str> = picked.iter().flatten().collect();
+    let has_all = |(_, own): &(&usize, &Vec<&str>)| keys.iter().all(|key| own.contains(key));
+    table.rows.iter().zip(&picked).filter(has_all).map(|(row, _)| *row).collect()
 }
 
 /// The words that say which rows the value at `place` counts or adds up.

@@ -1,10 +1,10 @@
 //! Finds the true value behind a wrong one, where no field's name gives it away.
 
 use super::claim::{Claim, overlap};
+use super::compare::{agreement, is_comparable};
 use super::corpus::{Corpus, Datum, Form, Passage};
 use super::quantity::{Number, Quantity, Value};
 use super::text::is_kin;
-use super::values::{agreement, is_comparable};
 use super::{Check, Citation, rows};
 
 struct Slip<'a> {

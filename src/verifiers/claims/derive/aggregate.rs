@@ -3,10 +3,10 @@
 use super::{holds, is_beyond_chance};
 use crate::pattern::re;
 use crate::verifiers::claims::claim::Claim;
+use crate::verifiers::claims::compare::is_comparable;
 use crate::verifiers::claims::corpus::{Corpus, Table};
 use crate::verifiers::claims::quantity::Quantity;
 use crate::verifiers::claims::series::{Point, Series};
-use crate::verifiers::claims::values::is_comparable;
 use crate::verifiers::claims::{Check, Citation, rows};
 
 /// Sums of some of the rows are tried in tables up to this long.

@@ -3,11 +3,11 @@
 use super::{holds, is_beyond_chance};
 use crate::pattern::re;
 use crate::verifiers::claims::claim::Claim;
+use crate::verifiers::claims::compare::is_close_to_bound;
 use crate::verifiers::claims::corpus::Corpus;
 use crate::verifiers::claims::quantity::{Number, Quantity};
 use crate::verifiers::claims::series::Series;
 use crate::verifiers::claims::units::{self, Dimension, Unit};
-use crate::verifiers::claims::values::is_close_to_bound;
 use crate::verifiers::claims::{Check, Citation, rows};
 
 /// Pairs of values are tried among this many, or chance would explain anything.

@@ -3,11 +3,11 @@
 use super::{Operand, holds};
 use crate::pattern::re;
 use crate::verifiers::claims::claim::Claim;
+use crate::verifiers::claims::compare::{agreement, is_close_to_bound};
 use crate::verifiers::claims::corpus::Corpus;
 use crate::verifiers::claims::quantity::{Number, Quantity, Value};
 use crate::verifiers::claims::series::{Point, moments};
 use crate::verifiers::claims::units::{self, DAY, Dimension, YEAR};
-use crate::verifiers::claims::values::{agreement, is_close_to_bound};
 use crate::verifiers::claims::{Check, Citation, rows};
 use chrono::{Datelike, Days, Months, NaiveDate};
 

@@ -8,10 +8,10 @@ mod elapsed;
 pub use arithmetic::Operand;
 
 use super::claim::Claim;
+use super::compare::{agreement, within_bound};
 use super::corpus::Corpus;
 use super::quantity::{Number, Quantity, Value};
 use super::units::Unit;
-use super::values::{agreement, within_bound};
 use super::{Check, rows};
 
 /// `said` are the numbers that the answer has already stated and that held.

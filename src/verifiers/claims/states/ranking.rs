@@ -3,11 +3,11 @@
 use super::{State, certain};
 use crate::pattern::re;
 use crate::verifiers::claims::claim::Claim;
+use crate::verifiers::claims::compare::agreement;
 use crate::verifiers::claims::corpus::{Content, Corpus};
 use crate::verifiers::claims::series::{Point, Series, Shape};
 use crate::verifiers::claims::text::{self, is_negated};
 use crate::verifiers::claims::units::Dimension;
-use crate::verifiers::claims::values::agreement;
 use crate::verifiers::claims::{Check, rows};
 use std::ops::Range;
 

@@ -3,10 +3,10 @@
 use super::{State, certain};
 use crate::pattern::re;
 use crate::verifiers::claims::claim::Claim;
+use crate::verifiers::claims::compare::agreement;
 use crate::verifiers::claims::corpus::{Corpus, Field, Passage};
 use crate::verifiers::claims::quantity::{Quantity, Value};
 use crate::verifiers::claims::text::is_negated;
-use crate::verifiers::claims::values::agreement;
 use crate::verifiers::claims::{Check, Citation};
 use std::ops::Range;
 

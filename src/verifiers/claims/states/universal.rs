@@ -3,10 +3,10 @@
 use super::{State, certain, flags};
 use crate::pattern::re;
 use crate::verifiers::claims::claim::Claim;
+use crate::verifiers::claims::compare::{is_comparable, within_bound};
 use crate::verifiers::claims::corpus::{Content, Corpus, Passage, Table};
 use crate::verifiers::claims::series::Series;
 use crate::verifiers::claims::text::{is_kin, is_negated};
-use crate::verifiers::claims::values::{is_comparable, within_bound};
 use crate::verifiers::claims::{Check, Citation, rows};
 use std::ops::Range;
 

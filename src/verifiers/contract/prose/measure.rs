@@ -3,10 +3,10 @@
 use super::{Account, Point, has};
 use crate::pattern::re;
 use crate::verifiers::claims::claim::Claim;
+use crate::verifiers::claims::compare::{agreement, is_comparable, within_bound};
 use crate::verifiers::claims::quantity::{Bound, Quantity, Value};
 use crate::verifiers::claims::text::{Kind, Token, is_kin};
 use crate::verifiers::claims::units::Dimension;
-use crate::verifiers::claims::values::{agreement, is_comparable, within_bound};
 use crate::verifiers::contract::clause::Standing;
 use std::ops::Range;
 
