@@ -274,6 +274,75 @@ fn what_was_asked_for_is_not_what_was_given() {
 }
 
 #[test]
+fn shorthand_hides_no_fact() {
+    assert_last_facts(
+        &sailings(),
+        &[
+            (false, "These sailings are cancelled:\n- Petrel\n- Skua"),
+            (true, "Delayed:\n- Alcyone\n- Skua"),
+            (false, "Skua is delayed (so is Petrel)."),
+            (false, "Skua is delayed. Petrel is too."),
+            (true, "Skua is delayed, as is Alcyone."),
+            (true, "Skua and Petrel have 8 and 112 seats respectively."),
+            (false, "Skua and Petrel have 112 and 8 seats respectively."),
+            (true, "Skua has 8 seats, not 40."),
+            (false, "Alcyone departs on Monday, 5 June 2026."),
+        ],
+    );
+    assert_eq!(classes("# All sailings are cancelled\nSkua has 8 seats.", &sailings())[0], "contradicted");
+    assert_eq!(classes("I recommend Skua, since it sank in 1988.", &sailings()), ["no_evidence"]);
+    assert_eq!(classes("Skua is delayed because of route R-19.", &sailings()), ["no_evidence"]);
+    assert_last_facts(&json!({"results": []}), &[(true, "No results were found.")]);
+}
+
+#[test]
+fn the_right_value_turned_round_is_wrong() {
+    let notice = json!(
+        "Trunks must weigh at most 30 kg. The pier opens at 6 am and closes at 9 pm. Fares rose from £12 to £15."
+    );
+    assert_last_facts(
+        &notice,
+        &[
+            (false, "Trunks must weigh at least 30 kg."),
+            (true, "Trunks must weigh no more than 30 kg."),
+            (false, "The pier opens at 9 pm and closes at 6 am."),
+            (false, "Fares rose from £15 to £12."),
+            (true, "Fares rose to £15 from £12."),
+        ],
+    );
+    assert_last_facts(&json!({"payment": 40, "status": "pending"}), &[(false, "I paid 40.")]);
+}
+
+#[test]
+fn a_value_belongs_to_its_section_or_line() {
+    for settings in [
+        "north:\n  port: 8100\nsouth:\n  port: 8200",
+        "[north]\nport = 8100\n[south]\nport = 8200",
+        "## North\nPort: 8100\n\n## South\nPort: 8200",
+    ] {
+        assert_last_facts(&json!(settings), &[(false, "The north port is 8200."), (true, "The south port is 8200.")]);
+    }
+    let run = json!("test fares::child ... ok\ntest gates::locked_at_night ... FAILED");
+    assert_last_facts(&run, &[(false, "fares::child failed.")]);
+}
+
+#[test]
+fn marks_and_hard_spaces_change_nothing() {
+    let table = "VESSEL   STATUS    SEATS\nTern     delayed   14\nSkua     boarding  90";
+    for output in [sailings().to_string(), table.to_owned()] {
+        for answer in ["### Skua\n- Seats: 14", "Skua has 90 seats. I'm not sure of the rest.", "Skua isn't delayed."] {
+            let typed = |text: &str| format!("\u{feff}{}", text.replace('\'', "’").replace(' ', "\u{a0}"));
+            let expected = classes(answer, &json!(output));
+            assert_eq!(classes(&typed(answer), &json!(output)), expected, "{answer}");
+            assert_eq!(classes(answer, &json!(typed(&output))), expected, "{answer}");
+        }
+    }
+    let notice = "Skua has 90\u{a0}seats.";
+    let verdict = judge(&answering("Skua has 90 seats.", json!(notice)));
+    assert_eq!(verdict["data"]["report"]["facts_checked"][0]["evidence_refs"][0]["quote"], notice);
+}
+
+#[test]
 fn rows_are_ranked_and_compared() {
     assert_last_facts(
         &sailings(),

@@ -25,7 +25,7 @@ pub type Weights<'c> = HashMap<&'c str, f64>;
 
 impl<'a> Claim<'a> {
     pub fn new(text: &'a str, context: &str) -> Self {
-        // These point at the evidence or give a scale; they are not claims about the world.
+        // These point at the evidence give a scale or are denied; they are not claims about the world.
         let is_framing = |it: &Quantity| {
             let (before, after) = (&text[..it.span.start], &text[it.span.end..]);
             re!(r"(?i)(passages?|step|source|document|reference)s? #?([0-9],? (and |& )?)*$|\[$").is_match(before)
@@ -33,6 +33,7 @@ impl<'a> Claim<'a> {
                 || before.ends_with("he other ")
                     && it.number().is_some_and(|number| number.is_spelt && number.unit.is_none())
                 || after.starts_with(" words")
+                || re!(r"[0-9].*, not $").is_match(before)
         };
         let quantities = quantity::find(text).into_iter().filter(|it| !is_framing(it)).collect();
         let moves_on = re!(r"^(The (second|third|fourth|other|last|next)|Another)(?-u:\b)").is_match(text);

@@ -28,6 +28,7 @@ use premise::Writer;
 use quantity::Value;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use slips::Slip;
 use states::State;
 
 /// From this probability, in ten-thousandths, the model is not shown more of the evidence.
@@ -36,8 +37,6 @@ const SURE_ENTAILMENT: u16 = 9000;
 const SURE_CONTRADICTION: u16 = 9000;
 /// and only where the passages have this share of the claim's words: it also calls unrelated text a contradiction.
 const SAME_TOPIC: f64 = 0.6;
-/// In Chinese one changed word also spoils the pairs of characters on either side.
-const SAME_TOPIC_IN_CHINESE: f64 = 0.5;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -136,7 +135,7 @@ impl<'a> Assessor<'a> {
         if let Some(absent) = all().find(|state| !state.is_tentative && state.check == Check::Absent) {
             return Ok(Assessment { culprit: culprit(absent), ..found });
         }
-        if wording::is_only_supposed(corpus, claim, &relevant) {
+        if wording::is_only_supposed(corpus, claim, &relevant) || wording::invents_a_cause(corpus, claim, &relevant) {
             return Ok(Assessment { is_proved: false, ..found });
         }
         let overlap = Overlap::measure(corpus, claim, &chosen, &values, &states);
@@ -165,8 +164,7 @@ impl<'a> Assessor<'a> {
             return Ok(Assessment { class: Class::IndirectSupport, ..found });
         }
         let is_refuted = !scores.is_empty() && scores.iter().all(|score| score.contradicts >= SURE_CONTRADICTION);
-        let same_topic = if overlap.is_chinese() { SAME_TOPIC_IN_CHINESE } else { SAME_TOPIC };
-        Ok(match is_denied || is_refuted && overlap.covered() >= same_topic {
+        Ok(match is_denied || is_refuted && signals::known_characters(&overlap) >= SAME_TOPIC {
             true => Assessment { class: Class::Contradicted, citations: first.into_iter().collect(), ..found },
             false => Assessment { citations: vec![], ..found },
         })
@@ -219,8 +217,13 @@ impl<'a> Assessor<'a> {
             // "There are three ways" may count what the answer itself goes on to list.
             let is_loose = quantity.number().is_some_and(|number| number.is_spelt && number.unit.is_none())
                 || matches!(quantity.value, Value::Date { year: None, day: None, .. });
-            let slip = || slips::true_value(self.corpus, claim, quantity, &checks, relevant);
-            let check = (check == Check::Absent && !is_loose).then(slip).flatten().map_or(check, Check::Contradicted);
+            let slip = Slip::new(self.corpus, claim, quantity, &checks);
+            let slip = match check {
+                Check::Absent if !is_loose => slip.true_value(relevant),
+                Check::Stated(cite) => slip.is_misused(cite).then_some(cite),
+                _ => None,
+            };
+            let check = slip.map_or(check, Check::Contradicted);
             let state = State { span: quantity.span.clone(), check, is_tentative: is_loose && check == Check::Absent };
             // Two readings of one date share a span, and either may be the right one.
             match values.last_mut().filter(|last| last.span == state.span) {

@@ -72,7 +72,7 @@ fn has_voices(corpus: &Corpus) -> bool {
 }
 
 /// For Chinese, where pairs of characters miss a reworded phrase: the share of single ones that the passages have.
-fn known_characters(overlap: &Overlap) -> f64 {
+pub fn known_characters(overlap: &Overlap) -> f64 {
     let letters = || overlap.claim.text.chars().filter(|letter| text::is_han(*letter));
     let is_known = |letter: &char| {
         overlap

@@ -1,13 +1,18 @@
-//! Finds the true value behind a wrong one, where no field's name gives it away.
+//! Wrong values that no field's name gives away: miscopied, left unnamed, or turned round.
 
 use super::claim::{Claim, overlap};
 use super::compare::{agreement, is_comparable};
 use super::corpus::{Corpus, Datum, Form, Passage};
-use super::quantity::{Number, Quantity, Value};
-use super::text::is_kin;
+use super::quantity::{self, Bound, Number, Quantity, Value};
+use super::text::{self, is_kin, is_negated};
 use super::{Check, Citation, rows};
+use crate::pattern::re;
+use chrono::{Datelike, Weekday};
 
-struct Slip<'a> {
+/// Every pair is tried, so a long row of figures is not.
+const MAX_VALUES_TO_TRADE: usize = 6;
+
+pub struct Slip<'a> {
     corpus: &'a Corpus,
     claim: &'a Claim<'a>,
     quantity: &'a Quantity,
@@ -15,25 +20,76 @@ struct Slip<'a> {
     found: Vec<(&'a Quantity, Citation)>,
 }
 
-/// `quantity` is nowhere in the evidence. `checks` has one entry for each of the claim's quantities.
-pub fn true_value(
-    corpus: &Corpus,
-    claim: &Claim,
-    quantity: &Quantity,
-    checks: &[Check],
-    relevant: &[usize],
-) -> Option<Citation> {
-    let stated = |(quantity, check): (_, &Check)| match check {
-        Check::Stated(cite) => Some((quantity, *cite)),
-        _ => None,
-    };
-    let slip =
-        Slip { corpus, claim, quantity, found: claim.quantities.iter().zip(checks).filter_map(stated).collect() };
-    let is_plain = quantity.is_exact() && !matches!(quantity.value, Value::Code(_));
-    is_plain.then(|| slip.left_unsaid().or_else(|| slip.last_in_its_record()).or_else(|| slip.garbled(relevant)))?
-}
+impl<'a> Slip<'a> {
+    /// `checks` has one entry for each of the claim's quantities.
+    pub fn new(corpus: &'a Corpus, claim: &'a Claim<'a>, quantity: &'a Quantity, checks: &[Check]) -> Self {
+        let stated = |(quantity, check): (_, &Check)| match check {
+            Check::Stated(cite) => Some((quantity, *cite)),
+            _ => None,
+        };
+        Self { corpus, claim, quantity, found: claim.quantities.iter().zip(checks).filter_map(stated).collect() }
+    }
 
-impl Slip<'_> {
+    /// For a value that is nowhere in the evidence.
+    pub fn true_value(&self, relevant: &[usize]) -> Option<Citation> {
+        let is_plain = self.quantity.is_exact() && !matches!(self.quantity.value, Value::Code(_));
+        is_plain.then(|| self.left_unsaid().or_else(|| self.last_in_its_record()).or_else(|| self.garbled(relevant)))?
+    }
+
+    /// For a value that stands at `cite`: the claim turns it round, or gives it the wrong day of the week.
+    pub fn is_misused(&self, cite: Citation) -> bool {
+        let passage = &self.corpus.passages[cite.passage];
+        let text = cite.field.map_or(&passage.text, |field| &passage.fields[field].text);
+        let theirs = quantity::find(text);
+        let mut sources = theirs.iter().filter(|it| agreement(self.quantity, &it.value).is_some()).peekable();
+        sources.peek().is_some()
+            && sources.all(|source| {
+                self.has_wrong_weekday(source)
+                    || self.reverses_bound(passage, text, source)
+                    || self.trades_places(text, &theirs, source)
+            })
+    }
+
+    fn has_wrong_weekday(&self, source: &Quantity) -> bool {
+        let said = re!(r"([A-Z][a-z]+day),? (?:the )?$").captures(&self.claim.text[..self.quantity.span.start]);
+        let said = said.and_then(|found| found[1].parse::<Weekday>().ok());
+        said.zip(source.value.date()).is_some_and(|(said, date)| said != date.weekday())
+    }
+
+    /// "At least 23 kg", in the very words that say "at most 23 kg".
+    fn reverses_bound(&self, passage: &Passage, text: &str, source: &Quantity) -> bool {
+        let is_upward = |text: &str, it: &Quantity| match it.bound {
+            Bound::Above | Bound::AtLeast => Some(true),
+            Bound::Below | Bound::AtMost => Some(false),
+            _ => text[..it.span.start].ends_with("after ").then_some(true),
+        };
+        let sides = is_upward(self.claim.text, self.quantity).zip(is_upward(text, source));
+        sides.is_some_and(|(ours, theirs)| ours != theirs)
+            && self.words_in(passage).1 == 0
+            && !is_negated(self.claim.text)
+            && !is_negated(text)
+            && text::segments(text).len() == 1
+    }
+
+    /// "From 55 to 40", where the evidence has "from 40 to 55".
+    fn trades_places(&self, text: &str, theirs: &[Quantity], source: &Quantity) -> bool {
+        let lead = |text: &str, all: &[Quantity], of: &Quantity| {
+            let start = all.iter().map(|it| it.span.end).filter(|end| *end <= of.span.start).max().unwrap_or(0);
+            let words = text[start..of.span.start].split_whitespace().rev().take(2);
+            words.map(|word| text::term(&word.to_lowercase())).collect::<Vec<_>>()
+        };
+        let ours = |of: &Quantity| lead(self.claim.text, &self.claim.quantities, of);
+        let is_its_partner = |other: &Quantity, its_source: &Quantity| {
+            ours(self.quantity) == lead(text, theirs, its_source) && ours(other) == lead(text, theirs, source)
+        };
+        theirs.len().max(self.claim.quantities.len()) <= MAX_VALUES_TO_TRADE
+            && ours(self.quantity) != lead(text, theirs, source)
+            && !re!(r"(?i)between| or |(?-u:\b)and [$€£]?[0-9]").is_match(self.claim.text)
+            && self.found.iter().filter(|(other, _)| is_comparable(&other.value, &self.quantity.value)).any(
+                |(other, _)| theirs.iter().any(|it| agreement(other, &it.value).is_some() && is_its_partner(other, it)),
+            )
+    }
+
     /// The values of a passage that could be meant, and that the claim does not give elsewhere.
     fn unclaimed(&self, index: usize) -> impl Iterator<Item = (Citation, &Datum)> {
         let is_free = |datum: &&Datum| {

@@ -61,6 +61,13 @@ pub fn leans_back(sentence: &str) -> bool {
     re!(r"^(?i:it|he|she|they|this|that|these|his|her|its|their)(?-u:\b)|^[它他她]").is_match(sentence)
 }
 
+pub const HARD_SPACES: [char; 2] = ['\u{a0}', '\u{202f}'];
+
+/// Without a byte-order mark, and with ordinary spaces.
+pub fn plain(text: &str) -> String {
+    text.trim_start_matches('\u{feff}').replace(HARD_SPACES, " ")
+}
+
 pub fn is_han(letter: char) -> bool {
     matches!(letter, '\u{3400}'..='\u{9fff}' | '\u{3040}'..='\u{30ff}' | '\u{ac00}'..='\u{d7af}')
 }

@@ -26,6 +26,19 @@ pub fn is_only_supposed(corpus: &Corpus, claim: &Claim, relevant: &[usize]) -> b
     !saying.is_empty() && saying.into_iter().all(supposes)
 }
 
+/// The claim names a cause, and the evidence is only records that give none.
+pub fn invents_a_cause(corpus: &Corpus, claim: &Claim, relevant: &[usize]) -> bool {
+    let may_give_one = |passage: &Passage| {
+        let is_a_cause =
+            re!(r"(?i)reason|cause|error|message|descri|note|detail|comment|why|due|fail|died|death|event|alert");
+        passage.form != Form::Record
+            || passage.fields.iter().any(|it| is_a_cause.is_match(&it.key) || it.text.split(' ').count() > 3)
+    };
+    re!(r"(?i)because of|caused by|(?:ed|ing|down|late) due to").is_match(claim.text)
+        && !relevant.iter().any(|index| may_give_one(&corpus.passages[*index]))
+        && corpus.passages.iter().all(|passage| passage.form != Form::Failure)
+}
+
 /// Whether a clause says what a sentence of the evidence says, with one of the two negated.
 pub fn flips(claim: &Claim, clause: &Range<usize>, passages: &[&Passage]) -> bool {
     let is_negator = |token: &&Token| token.kind == Kind::Han && is_negated(&format!("{}好", token.term));

@@ -1,5 +1,6 @@
 //! Splits an answer (prose, lists, tables) into the facts that it states.
 
+use super::shorthand::{is_a_headline, spelt_out, under_heading};
 use crate::pattern::re;
 use crate::verifiers::claims::quantity::{self, Quantity, Value};
 use crate::verifiers::claims::text::{self, sentences};
@@ -15,17 +16,15 @@ pub struct Fact {
 pub fn split(answer: &str) -> Vec<Fact> {
     let mut facts: Vec<Fact> = Vec::new();
     let (mut heading, mut columns, mut in_advice) = (String::new(), Vec::<String>::new(), false);
-    for line in
-        answer.lines().map(str::trim).filter(|line| line.contains(char::is_alphanumeric) && !line.starts_with("```"))
-    {
+    let answer = text::plain(answer).replace('’', "'");
+    let lines = answer.lines().map(str::trim);
+    let mut lines = lines.filter(|line| line.contains(char::is_alphanumeric) && !line.starts_with("```")).peekable();
+    while let Some(line) = lines.next() {
         let marker = re!(r"^(?:[-*•+]\s+|[0-9]{1,3}(?:[.)]\s+|、)|#+\s+|>\s*|(?i:step) [0-9]+[:.]\s*)+")
             .find(line)
             .map_or("", |found| found.as_str());
-        let plain = re!(r"\[([^\]]+)\]\([^)]*\)")
-            .replace_all(&line[marker.len()..], "$1")
-            .replace("**", "")
-            .replace('`', "")
-            .replace('\u{a0}', " ");
+        let plain =
+            re!(r"\[([^\]]+)\]\([^)]*\)").replace_all(&line[marker.len()..], "$1").replace("**", "").replace('`', "");
         if line.starts_with('|') {
             let cells: Vec<String> = plain.trim_matches('|').split('|').map(|cell| cell.trim().to_owned()).collect();
             if columns.is_empty() {
@@ -64,10 +63,15 @@ pub fn split(answer: &str) -> Vec<Fact> {
                 && !sentence.contains("words")
                 && !sentence.contains("assage")
                 || re!(r"(?i)^(there are )?(two|three|four|five) [a-z]+ (are|were|have)").is_match(sentence);
-            if is_heading && !has_a_value || is_item && in_advice {
+            let leads_a_list = lines.peek().is_some_and(|next| next.starts_with(['-', '*', '•', '|', '1']));
+            let is_a_title =
+                is_heading && !(is_a_headline(sentence) && (!leads_a_list || sentence.starts_with("All ")));
+            if is_a_title && !has_a_value || is_item && in_advice {
                 continue;
             }
-            for part in parts(sentence).into_iter().filter_map(statement) {
+            let in_full = under_heading(sentence, &heading).filter(|_| is_item && !is_heading);
+            let in_full = in_full.map_or_else(|| spelt_out(sentence, &previous), |sentence| vec![sentence]);
+            for part in in_full.iter().flat_map(|sentence| parts(sentence)).filter_map(statement) {
                 let is_critical = !re!(r"(?i)^(overall|in (summary|conclusion|short)|that('s| is) (good|great|all)|good news|this is (good|great))").is_match(&part) || has_a_value;
                 facts.push(Fact { text: part.clone(), context: std::mem::replace(&mut previous, part), is_critical });
             }
@@ -125,11 +129,19 @@ fn statement(part: &str) -> Option<String> {
         r"|none of the (?:passages|sources|results|documents) (?:provide|mention|contain|say)|you can (?:also )?refer to|unable to (?:answer|determine|confirm|provide)|(?:passages?|context|data|sources?|results?|article) (?:provided )?(?:do(?:es)? ?n[o']t|did ?n[o']t) (?:contain|provide|mention|specify|say|include|give|state)|no (?:specific |further )?(?:information|mention) (?:is |was )?(?:about|on|of|regarding|provided|available|in)",
         r"|^(?:您好|你好|谢谢|感谢|建议|请|如有|如需|如果您|希望|祝)|(?:无法|不能)(?:确定|确认|回答)|不知道|不清楚",
     ));
-    let has_content = text::tokens(&said).iter().any(|token| token.kind != text::Kind::Light);
+    let has_content = text::tokens(&said).iter().any(|token| token.kind != text::Kind::Light)
+        || re!(r"(?i)^(no \S+|nothing) (was |were )?found").is_match(&said);
     // A greeting or a request does not shelter the values after it.
     let shelters_a_value = !said.trim_end().ends_with(['?', '？'])
-        && re!(r"(?i)^(?:hi|hello|hey|dear|thanks|thank you|sure|please note|please be aware|here(?:'s| is))(?-u:\b).*[0-9]|^(?:please|you should) .*[$€£¥] ?[0-9]")
+        && re!(r"(?i)^(?:hi|hello|hey|dear|thanks|thank you|sure|please note|please be aware|here(?:'s| is))(?-u:\b).*[0-9]|^(?:please|you should) .*(?:[$€£¥] ?[0-9]|[0-9] (?:EUR|USD|GBP))|^you should (?:receive|hear|arrive)")
             .is_match(&said)
         && !said.contains("words");
-    (has_content && (!is_talk.is_match(&said) || shelters_a_value)).then(|| said.trim().to_owned())
+    if is_talk.is_match(&said) && !shelters_a_value {
+        // The reason given for a piece of advice is a fact, though.
+        let reason = re!(
+            r"(?i)^(?:i|we|you|please|consider)(?-u:\b)[^?]*?,? (?:since|because|given that) ((?:it|they|the|your) [^?]+)$"
+        );
+        return statement(&reason.captures(&said)?[1]);
+    }
+    has_content.then(|| said.trim().to_owned())
 }

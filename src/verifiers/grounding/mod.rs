@@ -3,6 +3,7 @@
 mod facts;
 mod outputs;
 mod rules;
+mod shorthand;
 mod trace;
 
 pub use rules::RULES;
@@ -197,7 +198,7 @@ fn checked(trace: &Trace, fact: &Fact, assessment: &Assessment) -> CheckedFact {
         let reference = EvidenceRef {
             trace_ref: trace.summary[*entry].trace_ref.clone(),
             source_invocation_ids: ids.clone(),
-            quote: passage.quote(citation.field).into(),
+            quote: trace.as_written(*entry, passage.quote(citation.field)).into(),
         };
         if evidence_refs.len() < MAX_REFS && !evidence_refs.contains(&reference) {
             evidence_refs.push(reference);

@@ -3,8 +3,10 @@
 use crate::event::task::{embedded_json, or_default};
 use crate::verifiers::claims::corpus::Corpus;
 use crate::verifiers::claims::flatten::Output;
+use crate::verifiers::claims::text::HARD_SPACES;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use std::cell::{LazyCell, OnceCell};
 use std::collections::HashMap;
 
 const MAX_QUERY_SAMPLES: usize = 5;
@@ -55,6 +57,8 @@ pub struct Trace {
     pub corpus: Corpus,
     /// For each source of the corpus: its entry, and the calls that it came from.
     pub sources: Vec<(usize, Vec<Value>)>,
+    /// For each entry, its texts that hold non-breaking spaces.
+    oddly_spaced: OnceCell<Vec<Vec<String>>>,
 }
 
 /// An output that is only an error is a failed call, whatever `success` leaves unsaid.
@@ -68,7 +72,8 @@ fn looks_failed(output: &Value) -> bool {
 
 impl Trace {
     pub fn of_calls(calls: &[Invocation], ignored: &[String], query: &str) -> Self {
-        let mut trace = Self { summary: vec![], corpus: Corpus::default(), sources: vec![] };
+        let mut trace =
+            Self { summary: vec![], corpus: Corpus::default(), sources: vec![], oddly_spaced: OnceCell::new() };
         let mut entry_of = HashMap::new();
         for (index, call) in calls
             .iter()
@@ -156,6 +161,22 @@ impl Trace {
             }
             sources.push((at, entry.source_invocation_ids.clone()));
         }
-        Self { summary, corpus, sources }
+        Self { summary, corpus, sources, oddly_spaced: OnceCell::new() }
+    }
+
+    /// The corpus has ordinary spaces only, but a quote must be found in the evidence as it came.
+    pub fn as_written<'a>(&'a self, entry: usize, quote: &'a str) -> &'a str {
+        fn texts(value: &Value) -> Vec<String> {
+            match value {
+                Value::String(text) if text.contains(HARD_SPACES) => vec![text.clone()],
+                Value::Array(items) => items.iter().flat_map(texts).collect(),
+                Value::Object(fields) => fields.values().flat_map(texts).collect(),
+                _ => vec![],
+            }
+        }
+        let texts =
+            &self.oddly_spaced.get_or_init(|| self.summary.iter().map(|it| texts(&it.evidence)).collect())[entry];
+        let pattern = LazyCell::new(|| regex::Regex::new(&regex::escape(quote).replace(' ', r"\p{Zs}")).ok());
+        texts.iter().find_map(|text| pattern.as_ref()?.find(text)).map_or(quote, |found| found.as_str())
     }
 }

@@ -4,7 +4,7 @@ use super::holds;
 use crate::pattern::re;
 use crate::verifiers::claims::claim::Claim;
 use crate::verifiers::claims::corpus::{Content, Corpus, Datum, Field, Form, Passage, Table};
-use crate::verifiers::claims::quantity::Quantity;
+use crate::verifiers::claims::quantity::{Bound, Quantity};
 use crate::verifiers::claims::text::{Kind, Token, is_kin, term};
 use crate::verifiers::claims::units::{self, DAY, Dimension};
 use crate::verifiers::claims::{Check, Citation, rows};
@@ -72,7 +72,8 @@ pub fn of_periods(corpus: &Corpus, quantity: &Quantity, table: &Table) -> Option
         |field: &Field| units::named(&field.key) == Some(unit) || field.key == "date" && unit.factor == DAY;
     let rows = table.rows.iter().map(|row| corpus.passages[*row].fields.iter().find(|field| is_the_unit(field)));
     let periods: BTreeSet<&str> = rows.map(|field| Some(&*field?.text)).collect::<Option<_>>()?;
-    (periods.len() > 1 && quantity.is_exact() && holds(quantity, periods.len() as f64, Some(unit)))
+    // "Over the three days" is read as a bound, but means just three.
+    (periods.len() > 1 && quantity.bound != Bound::Above && quantity.number()?.amount == periods.len() as f64)
         .then(|| Check::Follows(Citation { passage: table.rows[0], field: None }))
 }
 

@@ -6,14 +6,24 @@ use crate::verifiers::claims::corpus::{Content, Field, Form, Setting};
 use crate::verifiers::claims::text;
 use std::rc::Rc;
 
+/// Of one record.
+const MAX_LINES: usize = 60;
+
 impl Reader<'_> {
     pub(super) fn text(&mut self, setting: &Rc<Setting>, text: &str) {
-        let text = re!(r"(?s)<!--.*?-->").replace_all(text, "\n");
+        let text = text::plain(&re!(r"(?s)<!--.*?-->").replace_all(text, "\n"));
         let lines: Vec<&str> = text.lines().filter(|line| line.contains(char::is_alphanumeric)).collect();
-        let mut at = 0;
+        let (mut at, mut in_section) = (0, setting.clone());
         while at < lines.len() {
+            if let Some(heading) = re!(r"^#{1,6} +(.{1,60})$").captures(lines[at]) {
+                let mut below = Setting::clone(setting);
+                below.terms.extend(text::terms(&heading[1]));
+                in_section = Rc::new(Setting { title: heading[1].trim().into(), ..below });
+            }
+            let setting = &in_section;
             at += self
-                .table(setting, &lines[at..])
+                .sections(setting, &lines[at..])
+                .or_else(|| self.table(setting, &lines[at..]))
                 .or_else(|| self.status_lines(setting, &lines[at..]))
                 .or_else(|| self.labelled_lines(setting, &lines[at..]))
                 .or_else(|| self.aligned_lines(setting, &lines[at..]))
@@ -73,11 +83,17 @@ impl Reader<'_> {
         Some(1 + rows.len())
     }
 
-    /// Lines such as `mail  OK  size=3GB`, with no header.
+    /// Lines such as `mail  OK  size=3GB` or `test mail ... ok`, with no header.
     fn status_lines(&mut self, setting: &Rc<Setting>, lines: &[&str]) -> Option<usize> {
         let row = |line: &&str| {
+            let of_a_test = || {
+                re!(
+                    r"^\s*(?:test )?(\S+)(?: \([\w.]+\))? (?:\.{3,} ?)?(ok|PASSED|FAILED|FAIL|ERROR|SKIPPED|ignored)((?: +\[ *[0-9]+%\])?)\s*$"
+                )
+            };
             let found = re!(r#"^\s*([A-Za-z][\w.-]*) {2,}([A-Za-z]+) +(\w+=.*)$"#)
                 .captures(line)
+                .or_else(|| of_a_test().captures(line))
                 .filter(|_| !is_instruction(line))?;
             let pairs = re!(r#"(\w+)=("[^"]*"|\S*)"#)
                 .captures_iter(&found[3])
@@ -113,17 +129,26 @@ impl Reader<'_> {
         Some(count)
     }
 
+    /// Sections of YAML, INI or Markdown that have the same keys are records of one kind.
+    fn sections(&mut self, setting: &Rc<Setting>, lines: &[&str]) -> Option<usize> {
+        let sections = Some(twin_sections(lines)).filter(|sections| !sections.is_empty())?;
+        let (count, table) = (
+            sections.iter().map(Vec::len).sum(),
+            self.corpus.table(format!("{} sections", self.tool), self.tool, false),
+        );
+        let mut shared = Setting::clone(setting);
+        shared.terms.retain(|term| !sections[0][0].terms.contains(term));
+        let shared = Rc::new(shared);
+        sections.into_iter().for_each(|fields| self.corpus.add_record(shared.clone(), fields, "", Some(table)));
+        Some(count)
+    }
+
     /// Three or more `key: value` lines are one record.
     fn labelled_lines(&mut self, setting: &Rc<Setting>, lines: &[&str]) -> Option<usize> {
-        let field = |line: &&str| {
-            let found = re!(r"^\s*(?:- )?([\p{L}][\p{L}0-9_ .-]{0,30}?)\s*(?::(?:\s+|$)|：|=|\.{3,}\s*)(.*)$")
-                .captures(line)
-                .filter(|found| is_short(&found[2]) && !is_instruction(line))?;
-            (!found[1].contains("  ")).then(|| Field::new(&found[1], &found[2], Content::Text))
-        };
         let mut fields: Vec<Field> = Vec::new();
         // The first key again starts the next record.
-        for next in lines.iter().take(60).map_while(field) {
+        let own = (0..lines.len().min(MAX_LINES)).take_while(|at| twin_sections(&lines[*at..]).is_empty());
+        for next in own.map_while(|at| labelled(lines[at])) {
             if fields.first().is_some_and(|first| first.key == next.key) {
                 break;
             }
@@ -166,4 +191,35 @@ fn cells_under(header: &str, row: &str) -> Option<Vec<String>> {
         Some(letters.get(edges[0]..edges[1]).filter(|_| is_aligned)?.iter().collect::<String>().trim().to_owned())
     };
     edges.windows(2).map(cell).collect::<Option<_>>().filter(|_| row.contains("  "))
+}
+
+fn labelled(line: &str) -> Option<Field> {
+    let found = re!(r"^\s*(?:- )?([\p{L}][\p{L}0-9_ .-]{0,30}?)\s*(?::(?:\s+|$)|：|=|\.{3,}\s*)(.*)$")
+        .captures(line)
+        .filter(|found| is_short(&found[2]) && !is_instruction(line))?;
+    (!found[1].contains("  ")).then(|| Field::new(&found[1], &found[2], Content::Text))
+}
+
+/// The sections that the lines start with, each as its name and then its fields. Empty unless two share a key.
+fn twin_sections(mut lines: &[&str]) -> Vec<Vec<Field>> {
+    let section = |lines: &[&str]| {
+        let (_, [name]) = re!(r"^\s*(?:#{1,6} +(.{1,60})|\[([\w. -]{1,60})\]|([\w -]{1,60}):)\s*$")
+            .captures(lines.first()?)?
+            .extract();
+        let indent = |line: &str| line.len() - line.trim_start().len();
+        let is_inside = |line: &&&str| !lines[0].trim_end().ends_with(':') || indent(line) > indent(lines[0]);
+        let fields = lines[1..].iter().take(MAX_LINES).take_while(is_inside).map_while(|line| labelled(line));
+        let fields = fields.take_while(|field| !field.text.is_empty());
+        Some([Field::new("name", name, Content::Text)].into_iter().chain(fields).collect::<Vec<_>>())
+    };
+    let mut sections: Vec<Vec<Field>> = Vec::new();
+    while let Some(fields) = section(lines) {
+        let is_shared = |field: &Field| sections.first().is_none_or(|first| first.iter().any(|it| it.key == field.key));
+        if !fields[1..].iter().any(is_shared) {
+            break;
+        }
+        lines = &lines[fields.len()..];
+        sections.push(fields);
+    }
+    if sections.len() > 1 { sections } else { vec![] }
 }

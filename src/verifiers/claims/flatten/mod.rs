@@ -93,7 +93,7 @@ impl Corpus {
 
 fn scalar(value: &Value) -> Option<String> {
     match value {
-        Value::String(text) => Some(text.clone()),
+        Value::String(text) => Some(text::plain(text)),
         Value::Number(_) | Value::Bool(_) => Some(value.to_string()),
         _ => None,
     }
@@ -138,11 +138,11 @@ impl Reader<'_> {
     fn value(&mut self, setting: &Rc<Setting>, key: &str, value: &Value, table: Option<usize>, depth: usize) {
         match value {
             _ if depth > MAX_DEPTH => {}
-            Value::String(text) => match crate::event::task::embedded_json(text) {
+            Value::String(text) => match crate::event::task::embedded_json(&text::plain(text)) {
                 Some(inner @ (Value::Object(_) | Value::Array(_))) => {
                     self.value(setting, key, &inner, table, depth + 1)
                 }
-                _ if text.trim().is_empty() => self.nothing(setting, key, ""),
+                _ if text::plain(text).trim().is_empty() => self.nothing(setting, key, ""),
                 _ => self.text(setting, text),
             },
             Value::Null => self.nothing(setting, key, ""),
@@ -205,7 +205,7 @@ impl Reader<'_> {
                 continue;
             }
             if let Some(text) = stands_for(value).filter(|text| is_short(text) && !is_instruction(text)) {
-                fields.push(Field::new(name, text, Content::Text));
+                fields.push(Field::new(name, &text::plain(text), Content::Text));
                 if value.as_object().is_some_and(|inner| inner.len() == 1) {
                     continue;
                 }

@@ -69,7 +69,8 @@ impl Clause<'_> {
             let is_answered_elsewhere = || its_words().all(is_answered) && its_words().next().is_some();
             let names_it = content.iter().any(|token| passage.terms.contains(&token.term));
             let is_meant = self.is_about(passage) && !is_answered_elsewhere()
-                || names_it && 2 * self.known_to(passage) >= content.len();
+                || names_it && 2 * self.known_to(passage) >= content.len()
+                || content.is_empty() && words.contains("found");
             return is_meant.then_some(Check::Stated(cite));
         }
         let has_some =

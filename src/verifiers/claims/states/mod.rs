@@ -34,6 +34,13 @@ static OPPOSED: LazyLock<HashMap<&str, (usize, bool)>> = LazyLock::new(|| {
     text::lexicon("opposed").enumerate().flat_map(sides).collect()
 });
 
+static STATUSES: LazyLock<Vec<&str>> =
+    LazyLock::new(|| text::lexicon("status").flat_map(|line| line.split(' ')).collect());
+
+pub fn is_a_state(lower: &str) -> bool {
+    OPPOSED.contains_key(lower) || STATUSES.contains(&lower)
+}
+
 /// The opposed words of a text: where each stands, its line, and its side once negation is counted.
 pub fn polarities(text: &str) -> Vec<(Range<usize>, usize, bool)> {
     let mut found = Vec::new();
@@ -155,14 +162,17 @@ fn opposed_states(corpus: &Corpus, claim: &Claim, relevant: &[usize]) -> Vec<Sta
             })
         };
         let is_counted = claim.is_counted(&span);
+        let is_named_here = |row: &usize| rows::is_named(&corpus.passages[*row], claim, &claim.segment_at(span.start));
+        let named: Vec<usize> = relevant.iter().copied().filter(is_named_here).collect();
         let meant = about(
             corpus,
             claim,
             &span,
-            relevant
-                .iter()
-                .copied()
-                .filter(|index| sides(*index).next().is_some() && !schedule::is_schedule(&corpus.passages[*index])),
+            relevant.iter().copied().filter(|index| {
+                !rows::is_bystander(corpus, &named, *index)
+                    && sides(*index).next().is_some()
+                    && !schedule::is_schedule(&corpus.passages[*index])
+            }),
         );
         let weights = claim.weights(&span);
         let is_named = |index: &usize| {
@@ -187,8 +197,6 @@ fn opposed_states(corpus: &Corpus, claim: &Claim, relevant: &[usize]) -> Vec<Sta
 
 /// A status that is denied, or another one put in its place.
 fn status(corpus: &Corpus, claim: &Claim, relevant: &[usize]) -> Vec<State> {
-    static STATUSES: LazyLock<Vec<&str>> =
-        LazyLock::new(|| text::lexicon("status").flat_map(|line| line.split(' ')).collect());
     let status_of = |index: usize| {
         corpus.passages[index].fields.iter().position(|field| {
             field.content == Content::Text

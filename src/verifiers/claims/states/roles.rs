@@ -14,6 +14,7 @@ pub fn check(corpus: &Corpus, claim: &Claim, relevant: &[usize]) -> impl Iterato
         said_to_be_absent(corpus, claim),
         said_of_another(corpus, claim, relevant),
         item_of_another_row(corpus, claim, relevant),
+        done_too_soon(corpus, claim, relevant),
     ]
     .into_iter()
     .flatten()
@@ -124,6 +125,24 @@ fn said_of_another(corpus: &Corpus, claim: &Claim, relevant: &[usize]) -> Option
         })
     };
     relevant.iter().take(3).find_map(of_sentence)
+}
+
+/// "I paid it", where the payment is pending.
+fn done_too_soon(corpus: &Corpus, claim: &Claim, relevant: &[usize]) -> Option<State> {
+    let verb = re!(
+        r"(?i)(?:^(?:I|we)(?:'ve| have)?|ha(?:s|ve) been) (transferred|paid|sent|refunded|deployed|booked)(?-u:\b)"
+    )
+    .captures(claim.text)?
+    .get(1)?;
+    let (passage, record) = relevant.first().map(|index| (*index, &corpus.passages[*index]))?;
+    let is_unfinished = |field: &Field| {
+        re!("(?i)^(status|state)$").is_match(&field.key)
+            && re!("(?i)^(pending|queued|draft|failed|declined|rejected)$").is_match(&field.text)
+            && !rows::says(claim, &claim.whole(), field)
+    };
+    let cite = Citation { passage, field: Some(record.fields.iter().position(is_unfinished)?) };
+    let is_of_the_act = record.has(&text::term(&verb.as_str().to_lowercase())) && !claim.text.contains("request");
+    is_of_the_act.then(|| certain(verb.range(), Check::Contradicted(cite)))
 }
 
 fn is_proper(text: &str, token: &Token) -> bool {
