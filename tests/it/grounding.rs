@@ -236,6 +236,9 @@ fn of_two_rows_neither_gets_the_others_value() {
             (false, "The power of North Quay is 120 kW and Rope Walk 80."),
         ],
     );
+    let lockers =
+        json!([{"locker": "Bow", "flares": 2, "lamp": "on"}, {"locker": "Stern", "flares": 0, "lamp": "off"}]);
+    assert_last_facts(&lockers, &[(false, "There are 2 flares left in Stern."), (false, "The lamp of Stern is on.")]);
     let call = |vessel: &str, knots: f64| json!({"tool": "get_vessel", "input": vessel, "output": {"vessel": vessel, "top_speed": knots}});
     let task = json!({"executor_final_answer": "The top speed of Skua is 18.4.", "tool_invocations": [call("Tern", 18.4), call("Skua", 21.7)]});
     let first = judge(&task);

@@ -119,8 +119,8 @@ impl Passage {
 impl Field {
     pub fn new(key: &str, text: &str, content: Content) -> Self {
         let content = match &*text.to_lowercase() {
-            "yes" | "true" | "是" if content == Content::Text => Content::Flag(true),
-            "no" | "false" | "否" if content == Content::Text => Content::Flag(false),
+            "yes" | "true" | "on" | "是" if content == Content::Text => Content::Flag(true),
+            "no" | "false" | "off" | "否" if content == Content::Text => Content::Flag(false),
             _ => content,
         };
         let parts = |text| {

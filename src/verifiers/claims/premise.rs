@@ -3,7 +3,7 @@
 use super::claim::Claim;
 use super::compare::{agreement, within_bound};
 use super::corpus::{Content, Corpus, Field, Form, Passage};
-use super::quantity::Bound;
+use super::quantity::{self, Bound, Quantity, Value};
 use super::states::State;
 use super::text::{self, Token, is_kin};
 use super::{rows, units};
@@ -104,7 +104,8 @@ impl Writer<'_> {
         if passage.form != Form::Record || !passage.text.is_empty() && passage.fields.iter().all(|it| it.key.len() == 1)
         {
             let names_it = claim.text.contains(title.as_str()) && !passage.text.contains(title.as_str());
-            return if names_it { format!("{title}: {}", passage.text) } else { passage.text.clone() };
+            let sentence = self.with_the_claims_times(&passage.text);
+            return if names_it { format!("{title}: {sentence}") } else { sentence };
         }
         let name = passage.name.map(|name| &passage.fields[name]);
         let subject = match name {
@@ -141,8 +142,24 @@ impl Writer<'_> {
         }
     }
 
+    /// The model takes "19:00" to contradict "7 pm".
+    fn with_the_claims_times(&self, sentence: &str) -> String {
+        let is_a_time = |it: &&Quantity| {
+            matches!(it.value, Value::Time { .. }) && self.values.iter().any(|state| state.span == it.span)
+        };
+        let (mut rewritten, mut from) = (String::new(), 0);
+        for theirs in quantity::find(sentence) {
+            let mut ours = self.claim.quantities.iter().filter(is_a_time);
+            if let Some(ours) = ours.find(|it| from <= theirs.span.start && agreement(it, &theirs.value).is_some()) {
+                rewritten.extend([&sentence[from..theirs.span.start], &self.claim.text[ours.span.clone()]]);
+                from = theirs.span.end;
+            }
+        }
+        rewritten + &sentence[from..]
+    }
+
     /// The claim's quantities that this field was found to support.
-    fn cited(&self, passage: usize, field: usize) -> impl Iterator<Item = &super::quantity::Quantity> {
+    fn cited(&self, passage: usize, field: usize) -> impl Iterator<Item = &Quantity> {
         let is_cited = move |state: &&State| {
             state.check.support().is_some_and(|it| it.passage == passage && it.field == Some(field))
         };

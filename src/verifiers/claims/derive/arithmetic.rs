@@ -53,7 +53,7 @@ pub fn operands(corpus: &Corpus, claim: &Claim, relevant: &[usize], said: &[Oper
     });
     let mut operands: Vec<Operand> = Vec::new();
     let candidates = said.iter().rev().take(MAX_SAID).copied().chain(stated.take(MAX_OPERANDS)).chain(totals.take(4));
-    for operand in candidates.filter(|operand| !operand.number.is_year()) {
+    for operand in candidates.filter(|operand| !operand.number.is_year() && operand.number.amount != 0.0) {
         if !operands.iter().any(|known| known.cite == operand.cite && known.number.amount == operand.number.amount) {
             operands.push(operand);
         }

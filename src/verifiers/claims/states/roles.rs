@@ -109,7 +109,7 @@ fn said_of_another(corpus: &Corpus, claim: &Claim, relevant: &[usize]) -> Option
         let is_ours = |it: &&Passage| subject.iter().all(|ours| it.terms.contains(&ours.term));
         let elsewhere: Vec<&Passage> = relevant.iter().map(|it| &corpus.passages[*it]).filter(is_ours).collect();
         let is_apart = |other: &&Passage| {
-            2 * shared(other) < rest.len() && !theirs.iter().any(|it| other.terms.contains(&it.term))
+            2 * shared(other) < rest.len() && !theirs.last().is_some_and(|it| other.terms.contains(&it.term))
         };
         let is_swapped = rest.len() > 2
             && 4 * shared(passage) >= 3 * rest.len()
