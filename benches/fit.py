@@ -3,7 +3,8 @@
 Usage: benches/run fit SET.jsonl… [--whole CASES.jsonl…]
 
 Two fifths of each set's documents are held out and written to target/held-out/, for `umpired eval`.
-Files after --whole are all fitted to, as are the model-labelled traces in benches/cases/. Model scores are cached in target/entailment-cache.jsonl.
+Files after --whole are all fitted to, as are the model-labelled traces in benches/cases/.
+Model scores are cached in target/entailment-cache.jsonl.
 
 An answer passes only if all its facts do, so the loss is on a soft minimum of their log-odds.
 """

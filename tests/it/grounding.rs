@@ -277,6 +277,13 @@ fn what_was_asked_for_is_not_what_was_given() {
 }
 
 #[test]
+fn an_answer_past_a_limit_is_refused() {
+    for answer in ["Thanks. ".repeat(70_000), "Skua has 8 seats. ".repeat(1001), "seats ".repeat(700)] {
+        assert_verdict(&judge(&answering(&answer, sailings())), "error", Some("limit"));
+    }
+}
+
+#[test]
 fn shorthand_hides_no_fact() {
     assert_last_facts(
         &sailings(),

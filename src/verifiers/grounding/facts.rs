@@ -5,6 +5,9 @@ use crate::pattern::re;
 use crate::verifiers::claims::quantity::{self, Quantity, Value};
 use crate::verifiers::claims::text::{self, sentences};
 
+/// Every item below a heading carries it, so only its end is kept.
+const MAX_HEADING_BYTES: usize = 1024;
+
 #[derive(Clone, Debug)]
 pub struct Fact {
     pub text: String,
@@ -50,7 +53,8 @@ pub fn split(answer: &str) -> Vec<Fact> {
                     is_heading && re!(r"(?i)recommend|suggest|next steps|you (could|might)|建议").is_match(sentence);
             }
             if is_heading {
-                heading = sentence.to_owned();
+                heading =
+                    sentence[sentence.ceil_char_boundary(sentence.len().saturating_sub(MAX_HEADING_BYTES))..].into();
             }
             // An id in a heading only says what the list is about.
             let is_a_value = |it: &Quantity| {

@@ -23,6 +23,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use trace::Trace;
 
+const MAX_ANSWER_BYTES: usize = 512 << 10;
 const MAX_FACTS: usize = 1000;
 const MAX_FACT_BYTES: usize = 4096;
 const MAX_REFS: usize = 6;
@@ -81,6 +82,9 @@ struct Examined {
 fn examine(case: &Case) -> Asked<Examined> {
     let mut input: Input = parse_field(case.data, "")?;
     let (ignored, query) = (&case.settings.grounding.ignored_tools, &input.original_query);
+    if input.executor_final_answer.len() > MAX_ANSWER_BYTES {
+        return Err(Fault::limit("executor_final_answer", format!("longer than {MAX_ANSWER_BYTES} bytes")).into());
+    }
     let facts = facts::split(&input.executor_final_answer);
     if facts.len() > MAX_FACTS || facts.iter().any(|fact| fact.text.len() > MAX_FACT_BYTES) {
         return Err(Fault::limit(
