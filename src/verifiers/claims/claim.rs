@@ -25,7 +25,7 @@ pub type Weights<'c> = HashMap<&'c str, f64>;
 
 impl<'a> Claim<'a> {
     pub fn new(text: &'a str, context: &str) -> Self {
-        // These point at the evidence give a scale or are denied; they are not claims about the world.
+        // These point at the evidence, give a scale or are denied; they are not claims about the world.
         let is_framing = |it: &Quantity| {
             let (before, after) = (&text[..it.span.start], &text[it.span.end..]);
             re!(r"(?i)(passages?|step|source|document|reference)s? #?([0-9],? (and |& )?)*$|\[$").is_match(before)

@@ -138,9 +138,10 @@ impl<'a> Slip<'a> {
         let named = rows::named(self.corpus, self.claim, relevant);
         let near = relevant.iter().copied().filter(|index| !rows::is_bystander(self.corpus, &named, *index)).take(4);
         let noun = self.claim.noun_after(self.quantity);
+        let weights = self.claim.weights(&self.quantity.span);
         let is_the_source = |(cite, datum): &(Citation, &Datum)| {
             let (known, unknown) = self.words_in(&self.corpus.passages[cite.passage]);
-            let is_labelled = self.claim.weights(&self.quantity.span).iter().any(|(term, weight)| {
+            let is_labelled = weights.iter().any(|(term, weight)| {
                 *weight >= 0.8 && (datum.noun.iter().chain(&datum.label)).any(|label| is_kin(label, term))
             });
             match (&self.quantity.value, &datum.value) {

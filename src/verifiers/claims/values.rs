@@ -101,12 +101,13 @@ pub fn check(
             |other: &&Quantity| segment.contains(&other.span.start) || !matches!(other.value, Value::Number(_));
         claim.quantities.iter().filter(is_near).any(|other| agreement(other, &datum.value).is_some())
     };
+    let needs_a_unit = is_measured(corpus, quantity, relevant);
     let rivals = relevant
         .iter()
         .copied()
         .flat_map(data)
         .filter(|(_, datum)| is_comparable(&quantity.value, &datum.value) && !is_claimed_too(datum))
-        .filter(|(_, datum)| datum.value.has_unit() || !is_measured(corpus, quantity, relevant));
+        .filter(|(_, datum)| datum.value.has_unit() || !needs_a_unit);
     let rival =
         best(rivals.map(candidate).filter(|rival| answers_the_same(corpus, claim, quantity, rival, matched.as_ref())));
 

@@ -39,9 +39,7 @@ fn respectively(sentence: &str) -> Option<Vec<String>> {
 pub fn under_heading(item: &str, heading: &str) -> Option<String> {
     let is_bare =
         item.split(' ').count() <= 4 && !re!(r"[:：,，(]| (is|are|was|were|has|have|[a-z]+ed)(?-u:\b)").is_match(item);
-    let at_its_end = re!(
-        r"(?i) (?:are|were|is|was|been|have|has) (?:still |currently |now )?((?:not )?(?:[a-z]+ed|down|up|late|ready|[a-z]+)):$"
-    );
+    let at_its_end = re!(r"(?i) (?:are|were|is|was|been|have|has) (?:still |currently |now )?((?:not )?[a-z]+):$");
     let is_told = |state: &&str| {
         let word = state.trim_start_matches("not ");
         is_a_state(word) || re!("^(down|up|late|ready|deleted|removed|changed|created|fixed)$").is_match(word)
